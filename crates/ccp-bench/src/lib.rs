@@ -1,0 +1,1 @@
+//! Comparisons, benchmark suites and studies of frictional contact solvers.

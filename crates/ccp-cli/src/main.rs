@@ -1,0 +1,3 @@
+//! The `ccp` program.
+
+fn main() {}

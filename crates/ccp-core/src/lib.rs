@@ -1,0 +1,1 @@
+//! Cone complementarity problems of frictional contact: data, formulations and residuals.

@@ -1,0 +1,1 @@
+//! A rigid-body time stepper that produces frictional contact problems.

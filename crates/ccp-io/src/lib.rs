@@ -1,0 +1,1 @@
+//! File formats of frictional contact problems and their solutions.

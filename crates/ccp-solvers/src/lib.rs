@@ -1,0 +1,1 @@
+//! Solvers for the cone complementarity problems of frictional contact.
