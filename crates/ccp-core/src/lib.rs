@@ -1,1 +1,47 @@
 //! Cone complementarity problems of frictional contact: data, formulations and residuals.
+//!
+//! ```text
+//! M v = k + D γ      u = Dᵀv + b + Cγ = Nγ + r      N = DᵀM⁻¹D + C      r = DᵀM⁻¹k + b
+//! ```
+//!
+//! γ are impulses, v body velocities and u constraint velocities. A solution has γ in the
+//! [`Cones`], complementary to u as the [`Model`] says. Rows run contacts first (normal, then
+//! tangents), then unilateral rows, then bilateral rows.
+//!
+//! Everything here is plain scalar code on the data as given. It is the judge of every solver and
+//! the oracle of the tuned kernels.
+//!
+//! ```
+//! use ccp_core::{Cones, Model, Problem, Residual};
+//!
+//! let problem = Problem::local(sprs::CsMat::eye(3), vec![-1.0, 2.0, 0.0], Cones::new(3, vec![0.5])?)?;
+//! assert!(problem.residual(&[1.0, -0.5, 0.0], Model::Coulomb, Residual::Scaled) < 1e-14);
+//! # Ok::<(), ccp_core::ProblemError>(())
+//! ```
+
+mod certificate;
+mod cones;
+mod error;
+mod formulation;
+mod friction;
+mod mass;
+mod names;
+mod norm;
+mod operator;
+mod problem;
+mod residual;
+mod spectrum;
+mod summary;
+mod validate;
+
+pub use certificate::Certificate;
+pub use cones::{Cones, Constraint};
+pub use error::ProblemError;
+pub use formulation::{Dual, FixedPoint, Primal, Relaxed};
+pub use friction::Friction;
+pub use mass::UnitMassColumns;
+pub use names::{Form, Model, Residual, UnknownName};
+pub use problem::Problem;
+pub use residual::Evaluation;
+pub use summary::Summary;
+pub use {ndarray, sprs};

@@ -1,0 +1,300 @@
+//! A validated problem.
+
+use std::sync::Arc;
+
+use ndarray::Array1;
+use sprs::CsMat;
+
+use crate::mass::Mass;
+use crate::operator::{self, Operator};
+use crate::{Cones, Friction, Model, ProblemError, UnitMassColumns, validate};
+
+/// One time step's contact problem, checked to be well formed. Clones share their arrays.
+///
+/// A *local* problem gives N and r, or D, M and r. A *global* one gives M, D, k and b, and has
+/// body velocities. N is taken as given: it may be singular, and slightly asymmetric or indefinite.
+///
+/// Vectors of impulses and constraint velocities have one entry per row, in the order of
+/// [`Cones`]. A method that is given a vector of another length panics.
+#[derive(Debug, Clone)]
+pub struct Problem {
+    pub(crate) cones: Cones,
+    pub(crate) operator: Arc<Operator>,
+    /// By rows.
+    pub(crate) compliance: Option<Arc<CsMat<f64>>>,
+    pub(crate) r: Arc<[f64]>,
+    pub(crate) k: Option<Arc<[f64]>>,
+    pub(crate) b: Option<Arc<[f64]>>,
+    diagonal: Arc<[f64]>,
+    title: Arc<str>,
+    model: Model,
+    file_rows: Option<Arc<[usize]>>,
+}
+
+impl Problem {
+    /// The problem u = Nγ + r.
+    pub fn local(n: CsMat<f64>, r: impl Into<Array1<f64>>, cones: Cones) -> Result<Self, ProblemError> {
+        validate::square("N", &n)?;
+        validate::columns("N", &n, &cones)?;
+        let n = n.into_csr();
+        let diagonal = validate::diagonal("N", &n)?;
+        Self::new(Operator::Explicit(n), diagonal, r.into(), cones)
+    }
+
+    /// The local problem u = DᵀM⁻¹Dγ + r, kept without forming N. M must be symmetric positive
+    /// definite, and D has one column per row of the cones.
+    pub fn factored(
+        m: CsMat<f64>,
+        d: CsMat<f64>,
+        r: impl Into<Array1<f64>>,
+        cones: Cones,
+    ) -> Result<Self, ProblemError> {
+        let (mass, d) = Self::factors(m, d, &cones)?;
+        Self::from_factors(mass, d, r.into(), cones)
+    }
+
+    /// The problem Mv = k + Dγ, u = Dᵀv + b. M must be symmetric positive definite, and D has one
+    /// column per row of the cones.
+    pub fn global(
+        m: CsMat<f64>,
+        d: CsMat<f64>,
+        k: impl Into<Array1<f64>>,
+        b: impl Into<Array1<f64>>,
+        cones: Cones,
+    ) -> Result<Self, ProblemError> {
+        let (mass, d) = Self::factors(m, d, &cones)?;
+        let (k, b) = (validate::finite_vector("k", k.into())?, validate::finite_vector("b", b.into())?);
+        validate::length("k", k.len(), d.rows(), "degrees of freedom")?;
+        validate::length("b", b.len(), d.cols(), "rows")?;
+        let (mut free_velocities, mut r) = (k.to_vec(), b.to_vec());
+        mass.solve(&mut free_velocities);
+        validate::computed("k", &free_velocities)?;
+        operator::gather(&d, &free_velocities, &mut r);
+        validate::computed("r", &r)?;
+        let local = Self::from_factors(mass, d, r.into(), cones)?;
+        Ok(Self { k: Some(k), b: Some(b), ..local })
+    }
+
+    fn factors(m: CsMat<f64>, d: CsMat<f64>, cones: &Cones) -> Result<(Mass, CsMat<f64>), ProblemError> {
+        validate::columns("D", &d, cones)?;
+        validate::finite_matrix("D", &d)?;
+        if d.rows() != m.rows() {
+            return Err(ProblemError::new("D", format!("has {} rows, but M has {}", d.rows(), m.rows())));
+        }
+        Ok((Mass::new(m)?, d.into_csc()))
+    }
+
+    fn from_factors(mass: Mass, d: CsMat<f64>, r: Array1<f64>, cones: Cones) -> Result<Self, ProblemError> {
+        let diagonal = operator::factored_diagonal(&mass, &d);
+        validate::computed("N", &diagonal)?;
+        Self::new(Operator::Factored { mass: Box::new(mass), d }, diagonal, r, cones)
+    }
+
+    fn new(
+        operator: Operator,
+        diagonal: Vec<f64>,
+        r: Array1<f64>,
+        cones: Cones,
+    ) -> Result<Self, ProblemError> {
+        validate::length("r", r.len(), cones.rows(), "rows")?;
+        Ok(Self {
+            cones,
+            operator: Arc::new(operator),
+            compliance: None,
+            r: validate::finite_vector("r", r)?,
+            k: None,
+            b: None,
+            diagonal: diagonal.into(),
+            title: "".into(),
+            model: Model::Relaxed,
+            file_rows: None,
+        })
+    }
+
+    /// Adds a positive semidefinite compliance C, so that u gains Cγ. An explicit N absorbs it.
+    pub fn with_compliance(mut self, compliance: CsMat<f64>) -> Result<Self, ProblemError> {
+        validate::square("compliance", &compliance)?;
+        validate::columns("compliance", &compliance, &self.cones)?;
+        let compliance = compliance.into_csr();
+        let added = validate::diagonal("compliance", &compliance)?;
+        if compliance.data().iter().all(|&value| value == 0.0) {
+            return Ok(self);
+        }
+        self.diagonal = self.diagonal.iter().zip(added).map(|(old, new)| old + new).collect();
+        validate::computed("N", &self.diagonal)?;
+        match (&*self.operator, &self.compliance) {
+            (Operator::Explicit(n), _) => self.operator = Arc::new(Operator::Explicit(n + &compliance)),
+            (_, Some(earlier)) => self.compliance = Some(Arc::new(&**earlier + &compliance)),
+            (_, None) => self.compliance = Some(Arc::new(compliance)),
+        }
+        Ok(self)
+    }
+
+    /// Adds a diagonal compliance, one entry per row.
+    pub fn with_diagonal_compliance(self, compliance: impl Into<Array1<f64>>) -> Result<Self, ProblemError> {
+        let values = compliance.into().to_vec();
+        validate::length("compliance", values.len(), self.rows(), "rows")?;
+        let size = values.len();
+        self.with_compliance(CsMat::new((size, size), (0..=size).collect(), (0..size).collect(), values))
+    }
+
+    /// Replaces the contacts' set. One with fixed bounds needs an estimate of each contact's normal
+    /// impulse; the others ignore it.
+    pub fn with_friction(
+        self,
+        friction: Friction,
+        normal_estimate: Option<&[f64]>,
+    ) -> Result<Self, ProblemError> {
+        Ok(Self { cones: self.cones.with_friction(friction, normal_estimate)?, ..self })
+    }
+
+    /// Names the problem.
+    #[must_use]
+    pub fn with_title(self, title: impl AsRef<str>) -> Self {
+        Self { title: title.as_ref().into(), ..self }
+    }
+
+    /// Sets the model that a solve uses unless told otherwise.
+    #[must_use]
+    pub fn with_model(self, model: Model) -> Self {
+        Self { model, ..self }
+    }
+
+    /// Records that row `i` stands at `file_rows[i]` in the file that the problem came from.
+    pub fn with_file_rows(self, file_rows: Vec<usize>) -> Result<Self, ProblemError> {
+        validate::permutation("row order", &file_rows, self.rows())?;
+        let moved = file_rows.iter().enumerate().any(|(row, &at)| row != at);
+        Ok(Self { file_rows: moved.then(|| file_rows.into()), ..self })
+    }
+
+    /// The admissible impulses, and the kind of each row.
+    pub fn cones(&self) -> &Cones {
+        &self.cones
+    }
+
+    /// The number of impulses.
+    pub fn rows(&self) -> usize {
+        self.r.len()
+    }
+
+    /// The problem's name; it may be empty.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// The model that a solve uses unless told otherwise.
+    pub fn model(&self) -> Model {
+        self.model
+    }
+
+    /// Whether the problem has M, D, k and b, and so body velocities and a primal form.
+    pub fn is_global(&self) -> bool {
+        self.k.is_some()
+    }
+
+    /// N, stored by rows, if it was given. See also [`assemble_n`](Self::assemble_n).
+    pub fn n(&self) -> Option<&CsMat<f64>> {
+        match &*self.operator {
+            Operator::Explicit(n) => Some(n),
+            Operator::Factored { .. } => None,
+        }
+    }
+
+    /// The constraint velocities at zero impulse.
+    pub fn r(&self) -> &[f64] {
+        &self.r
+    }
+
+    /// The mass matrix, stored by columns, if it was given.
+    pub fn m(&self) -> Option<&CsMat<f64>> {
+        self.dynamics().map(|(mass, _)| &mass.matrix)
+    }
+
+    /// D, stored by columns, if it was given.
+    pub fn d(&self) -> Option<&CsMat<f64>> {
+        self.dynamics().map(|(_, d)| d)
+    }
+
+    /// A global problem's momenta at zero impulse.
+    pub fn k(&self) -> Option<&[f64]> {
+        self.k.as_deref()
+    }
+
+    /// A global problem's constraint velocities at rest.
+    pub fn b(&self) -> Option<&[f64]> {
+        self.b.as_deref()
+    }
+
+    /// The compliance beside M and D, stored by rows, unless it is zero.
+    pub fn compliance(&self) -> Option<&CsMat<f64>> {
+        self.compliance.as_deref()
+    }
+
+    /// The diagonal of N, compliance included.
+    pub fn diagonal(&self) -> &[f64] {
+        &self.diagonal
+    }
+
+    pub(crate) fn dynamics(&self) -> Option<(&Mass, &CsMat<f64>)> {
+        match &*self.operator {
+            Operator::Explicit(_) => None,
+            Operator::Factored { mass, d } => Some((mass, d)),
+        }
+    }
+
+    /// Forms N, compliance included, stored by rows. It can be far larger than D.
+    pub fn assemble_n(&self) -> CsMat<f64> {
+        let rigid = self.operator.assemble();
+        match self.compliance() {
+            Some(compliance) => &rigid + compliance,
+            None => rigid,
+        }
+    }
+
+    /// The columns of B, where N = BᵀB + C, if M and D were given.
+    pub fn unit_mass_columns(&self) -> Option<UnitMassColumns<'_>> {
+        self.dynamics().map(|(mass, d)| mass.columns(d))
+    }
+
+    /// Writes Nγ to `out`.
+    pub fn multiply(&self, impulses: &[f64], out: &mut [f64]) {
+        assert!(impulses.len() == self.rows() && out.len() == self.rows(), "expected one entry per row");
+        out.fill(0.0);
+        self.operator.accumulate(impulses, out);
+        if let Some(compliance) = self.compliance() {
+            operator::gather(compliance, impulses, out);
+        }
+    }
+
+    /// u = Nγ + r.
+    pub fn constraint_velocities(&self, impulses: &[f64]) -> Vec<f64> {
+        let mut velocities = vec![0.0; self.rows()];
+        self.multiply(impulses, &mut velocities);
+        velocities.iter_mut().zip(self.r()).for_each(|(u, r)| *u += r);
+        velocities
+    }
+
+    /// v = M⁻¹(k + Dγ), for a global problem.
+    pub fn body_velocities(&self, impulses: &[f64]) -> Option<Vec<f64>> {
+        self.primal().map(|primal| primal.velocities(impulses))
+    }
+
+    /// Where each row stands in the file, unless that is the problem's own order.
+    pub fn file_rows(&self) -> Option<&[usize]> {
+        self.file_rows.as_deref()
+    }
+
+    /// Reorders one value per row into the file's order.
+    pub fn to_file_order(&self, values: &[f64]) -> Vec<f64> {
+        assert_eq!(values.len(), self.rows(), "expected one entry per row");
+        let mut moved = values.to_vec();
+        self.file_rows().into_iter().flatten().zip(values).for_each(|(&at, &value)| moved[at] = value);
+        moved
+    }
+
+    /// Reorders one value per row from the file's order into the problem's.
+    pub fn to_problem_order(&self, values: &[f64]) -> Vec<f64> {
+        assert_eq!(values.len(), self.rows(), "expected one entry per row");
+        self.file_rows().map_or_else(|| values.to_vec(), |rows| rows.iter().map(|&at| values[at]).collect())
+    }
+}
