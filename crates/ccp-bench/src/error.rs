@@ -1,0 +1,26 @@
+use std::path::PathBuf;
+
+/// Why a comparison, a suite or a report could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or folder could not be read or written.
+    #[error("{}: {source}", path.display())]
+    #[non_exhaustive]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system answered.
+        source: std::io::Error,
+    },
+    /// The request or a stored file makes no sense; the text says why.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+impl Error {
+    /// For `map_err`: attaches `path` to a system error.
+    pub(crate) fn at(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Self {
+        move |source| Self::File { path: path.into(), source }
+    }
+}

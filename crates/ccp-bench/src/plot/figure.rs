@@ -1,0 +1,184 @@
+//! A figure's description and its outputs.
+
+use std::path::Path;
+
+use super::{Axis, Color, Dash, Field, Point, Series, Shape, layout, png, svg};
+use crate::Error;
+use crate::report::{Cell, Table, write_file};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Direction {
+    Horizontal,
+    Vertical,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Guide {
+    pub direction: Direction,
+    pub at: f64,
+    pub label: String,
+}
+
+/// A pair of axes and what is drawn between them.
+#[derive(Clone, Debug)]
+pub struct Figure {
+    pub(super) x: Axis,
+    pub(super) y: Axis,
+    pub(super) title: String,
+    pub(super) size: (f64, f64),
+    pub(super) equal_axes: bool,
+    series: Vec<Series>,
+    pub(super) shapes: Vec<Shape>,
+    pub(super) field: Option<Field>,
+    pub(super) guides: Vec<Guide>,
+    pub(super) notes: Vec<(Point, String)>,
+}
+
+impl Figure {
+    /// An empty figure of 560 by 380 pixels.
+    pub fn new(x: Axis, y: Axis) -> Self {
+        Self {
+            x,
+            y,
+            title: String::new(),
+            size: (560.0, 380.0),
+            equal_axes: false,
+            series: Vec::new(),
+            shapes: Vec::new(),
+            field: None,
+            guides: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// Sets the text above the axes.
+    #[must_use]
+    pub fn title(self, title: impl Into<String>) -> Self {
+        Self { title: title.into(), ..self }
+    }
+
+    /// Sets the size in pixels, each from 200 to 4000. The legend adds to the height.
+    #[must_use]
+    pub fn size(self, width: u32, height: u32) -> Self {
+        let bounded = |length: u32| f64::from(length.clamp(200, 4000));
+        Self { size: (bounded(width), bounded(height)), ..self }
+    }
+
+    /// Gives a unit the same length on both axes, so that shapes keep their form.
+    #[must_use]
+    pub fn equal_axes(self) -> Self {
+        Self { equal_axes: true, ..self }
+    }
+
+    /// Adds a curve or a set of points.
+    #[must_use]
+    pub fn series(self, series: Series) -> Self {
+        self.all_series([series])
+    }
+
+    /// Adds several curves or sets of points.
+    #[must_use]
+    pub fn all_series(mut self, series: impl IntoIterator<Item = Series>) -> Self {
+        self.series.extend(series);
+        self
+    }
+
+    /// Adds filled shapes, each in front of those before it.
+    #[must_use]
+    pub fn shapes(mut self, shapes: impl IntoIterator<Item = Shape>) -> Self {
+        self.shapes.extend(shapes);
+        self
+    }
+
+    /// Sets the background to a heat map or to contours, with a colour bar.
+    #[must_use]
+    pub fn field(self, field: Field) -> Self {
+        Self { field: Some(field), ..self }
+    }
+
+    /// Adds a horizontal guide line at `y`.
+    #[must_use]
+    pub fn level(mut self, y: f64, label: impl Into<String>) -> Self {
+        self.guides.push(Guide { direction: Direction::Horizontal, at: y, label: label.into() });
+        self
+    }
+
+    /// Adds a vertical guide line at `x`.
+    #[must_use]
+    pub fn event(mut self, x: f64, label: impl Into<String>) -> Self {
+        self.guides.push(Guide { direction: Direction::Vertical, at: x, label: label.into() });
+        self
+    }
+
+    /// Writes `text` beside a point.
+    #[must_use]
+    pub fn note(mut self, at: (f64, f64), text: impl Into<String>) -> Self {
+        self.notes.push((at, text.into()));
+        self
+    }
+
+    /// The figure as an SVG document.
+    pub fn to_svg(&self) -> String {
+        svg::render(&layout::draw(self), &format!("{} against {}", self.y.label(), self.x.label()))
+    }
+
+    /// The figure as a PNG file, at 2.5 times its size in pixels.
+    pub fn to_png(&self) -> Vec<u8> {
+        png::render(&layout::draw(self))
+    }
+
+    /// Every point of every series, and every sample of the field.
+    pub fn data(&self) -> Table {
+        let value_column = self.field.as_ref().map(|field| field.scale.label());
+        let mut table =
+            Table::new(["series".to_owned(), self.x.label(), self.y.label()].into_iter().chain(value_column));
+        for series in &self.series {
+            for &(x, y) in &series.points {
+                table.push([series.label.as_str().into(), x.into(), Cell::from(y)]);
+            }
+        }
+        for ((x, y), value) in self.field.iter().flat_map(Field::samples) {
+            table.push(["field".into(), x.into(), y.into(), Cell::from(value)]);
+        }
+        table
+    }
+
+    /// Writes `NAME.svg`, `NAME.png` and, if there is any data, `NAME.csv` into `folder`.
+    pub fn save(&self, folder: impl AsRef<Path>, name: &str) -> Result<(), Error> {
+        self.save_pictures(&folder, name)?;
+        let data = self.data();
+        if data.is_empty() { Ok(()) } else { data.save(folder.as_ref().join(format!("{name}.csv"))) }
+    }
+
+    /// Writes `NAME.svg` and `NAME.png` into `folder`.
+    pub fn save_pictures(&self, folder: impl AsRef<Path>, name: &str) -> Result<(), Error> {
+        write_file(&folder.as_ref().join(format!("{name}.svg")), self.to_svg().as_bytes())?;
+        write_file(&folder.as_ref().join(format!("{name}.png")), &self.to_png())
+    }
+
+    /// The drawable points that the axes have to show.
+    pub(super) fn extent(&self) -> Vec<Point> {
+        let series = self.series.iter().flat_map(|series| series.points.iter().copied());
+        let field = self.field.iter().flat_map(|field| field.samples().map(|(point, _)| point));
+        let drawable = |&(x, y): &Point| !(self.x.flatten(x) + self.y.flatten(y)).is_nan();
+        series.chain(field).chain(self.shapes.iter().flat_map(Shape::extent)).filter(drawable).collect()
+    }
+
+    /// The series, with the colours and dashes left open chosen so that no two look alike.
+    pub(super) fn styled_series(&self) -> Vec<Series> {
+        let mut styled = self.series.clone();
+        let taken = |color: &Color| self.series.iter().any(|series| series.color == Some(*color));
+        let mut free = (0..14).map(Color::nth).filter(|color| !taken(color)).cycle();
+        for i in 0..styled.len() {
+            let (before, [series, ..]) = styled.split_at_mut(i) else { break };
+            series.color = series.color.or_else(|| free.next());
+            let listed = |series: &Series| series.is_line() && !series.label.is_empty();
+            let alike = |other: &&Series| {
+                listed(other) && (other.color, other.marker) == (series.color, series.marker)
+            };
+            let twins = if listed(series) { before.iter().filter(alike).count() } else { 0 };
+            series.dash = series.dash.or(Some(Dash::ALL[twins % Dash::ALL.len()]));
+        }
+        styled
+    }
+}

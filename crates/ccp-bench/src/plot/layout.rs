@@ -1,0 +1,185 @@
+//! Places a figure's parts: the frame, the ticks, the labels and the data.
+
+use super::axis::{Span, Tick};
+use super::canvas::{Anchor, Canvas, INK, Mark, Pen, Picture, Rect};
+use super::figure::Direction;
+use super::{Axis, Color, Dash, Figure, Point, font, legend};
+
+/// Maps data to pixels.
+pub(super) struct Frame<'a> {
+    pub rect: Rect,
+    x: (&'a Axis, Span),
+    y: (&'a Axis, Span),
+}
+
+impl<'a> Frame<'a> {
+    fn new(figure: &'a Figure, rect: Rect) -> Self {
+        let points = figure.extent();
+        let guides = |direction| figure.guides.iter().filter(move |g| g.direction == direction).map(|g| g.at);
+        let margin = if figure.field.is_some() { 0.0 } else { 0.035 };
+        let mut x = figure.x.span(points.iter().map(|p| p.0).chain(guides(Direction::Vertical)), margin);
+        let mut y = figure.y.span(points.iter().map(|p| p.1).chain(guides(Direction::Horizontal)), margin);
+        let mut rect = rect;
+        if figure.equal_axes {
+            // The frame shrinks to the data's shape, down to a third; past that the range grows.
+            let too_wide = (rect.width() / x.length()) / (rect.height() / y.length());
+            let shrink = too_wide.max(1.0 / too_wide).min(3.0);
+            if too_wide > 1.0 {
+                let spare = 0.5 * rect.width() * (1.0 - 1.0 / shrink);
+                (rect.left, rect.right, x) =
+                    (rect.left + spare, rect.right - spare, x.stretched(too_wide / shrink));
+            } else {
+                (rect.bottom, y) = (rect.top + rect.height() / shrink, y.stretched(1.0 / too_wide / shrink));
+            }
+        }
+        Self { rect, x: (&figure.x, x), y: (&figure.y, y) }
+    }
+
+    pub fn across(&self, x: f64) -> f64 {
+        self.across_flat(self.x.0.flatten(x))
+    }
+
+    pub fn down(&self, y: f64) -> f64 {
+        self.down_flat(self.y.0.flatten(y))
+    }
+
+    pub fn place(&self, (x, y): Point) -> Point {
+        (self.across(x), self.down(y))
+    }
+
+    fn across_flat(&self, flat: f64) -> f64 {
+        self.rect.left + self.rect.width() * self.x.1.fraction(flat)
+    }
+
+    fn down_flat(&self, flat: f64) -> f64 {
+        self.rect.bottom - self.rect.height() * self.y.1.fraction(flat)
+    }
+
+    /// As many ticks as leave room between their labels.
+    fn x_ticks(&self) -> Vec<Tick> {
+        let fits = |ticks: &Vec<Tick>| {
+            let labelled = ticks.iter().filter(|tick| tick.text.is_some()).count();
+            labelled as f64 * (widest(ticks) + 14.0) <= self.rect.width()
+        };
+        let with_gap = |gap: f64| self.x.0.divide(self.x.1, self.rect.width() / gap);
+        [70.0, 100.0, 140.0].into_iter().map(with_gap).find(fits).unwrap_or_else(|| with_gap(200.0))
+    }
+
+    fn y_ticks(&self) -> Vec<Tick> {
+        self.y.0.divide(self.y.1, self.rect.height() / 50.0)
+    }
+}
+
+fn widest(ticks: &[Tick]) -> f64 {
+    ticks
+        .iter()
+        .filter_map(|tick| tick.text.as_ref())
+        .map(|t| font::width(t, font::SMALL))
+        .fold(0.0, f64::max)
+}
+
+pub(super) fn draw(figure: &Figure) -> Picture {
+    let (width, height) = figure.size;
+    let mut canvas = Canvas::default();
+    let (top, bottom) = (if figure.title.is_empty() { 12.0 } else { 32.0 }, height - 46.0);
+    let bar =
+        figure.field.as_ref().map_or(0.0, |field| field.draw_bar(0.0, top, bottom, &mut Canvas::default()));
+    let trial = Frame::new(figure, Rect { left: 60.0, top, right: width - 18.0 - bar, bottom });
+    let left = (widest(&trial.y_ticks()) + 34.0).clamp(62.0, 0.4 * width);
+    let frame = Frame::new(figure, Rect { left, top, right: (width - 18.0 - bar).max(left + 40.0), bottom });
+    let rect = frame.rect;
+    let center = 0.5 * (rect.left + rect.right);
+
+    if !figure.title.is_empty() {
+        let title = font::fitted(&figure.title, font::TITLE, width - 16.0);
+        let half = 0.5 * font::width(&title, font::TITLE);
+        canvas.text(
+            (center.min(width - 8.0 - half).max(8.0 + half), 20.0),
+            &title,
+            font::TITLE,
+            Anchor::Middle,
+        );
+    }
+    draw_axes(&frame, figure.field.is_none() && !figure.equal_axes, &mut canvas);
+    let series = figure.styled_series();
+    let (mut inside, mut above) = (Canvas::default(), Canvas::default());
+    if let Some(field) = &figure.field {
+        field.draw(&frame, &mut inside);
+        field.draw_bar(rect.right, rect.top, rect.bottom, &mut canvas);
+    }
+    for shape in &figure.shapes {
+        shape.draw(&frame, &mut inside);
+    }
+    draw_guides(figure, &frame, &mut inside, &mut above);
+    for (i, series) in series.iter().enumerate() {
+        series.draw(&frame, (0.3 + 0.382 * i as f64).fract(), &mut inside, &mut above);
+    }
+    canvas.0.push(Mark::Clipped(rect, inside));
+    canvas.frame(rect);
+    canvas.0.append(&mut above.0);
+
+    let below = rect.bottom + 46.0;
+    let height = below + legend::draw(&series, center, width, below, &mut canvas);
+    Picture { width, height, canvas }
+}
+
+fn draw_axes(frame: &Frame, grid: bool, canvas: &mut Canvas) {
+    let rect = frame.rect;
+    let (tick_pen, grid_pen) = (Pen::solid(INK, 0.8), Pen::solid(Color::hex(0xE6E6E6), 0.7));
+    let length = |tick: &Tick| if tick.text.is_some() { 4.5 } else { 2.5 };
+    for tick in frame.x_ticks() {
+        let x = frame.across_flat(tick.at);
+        canvas.line((x, rect.bottom), (x, rect.bottom + length(&tick)), tick_pen);
+        let Some(text) = tick.text else { continue };
+        canvas.text((x, rect.bottom + 18.0), &text, font::SMALL, Anchor::Middle);
+        if grid {
+            canvas.line((x, rect.top), (x, rect.bottom), grid_pen);
+        }
+    }
+    let y_ticks = frame.y_ticks();
+    for tick in &y_ticks {
+        let y = frame.down_flat(tick.at);
+        canvas.line((rect.left - length(tick), y), (rect.left, y), tick_pen);
+        let Some(text) = &tick.text else { continue };
+        canvas.text((rect.left - 7.5, y + 4.2), text, font::SMALL, Anchor::End);
+        if grid {
+            canvas.line((rect.left, y), (rect.right, y), grid_pen);
+        }
+    }
+    let label = |axis: &Axis, length: f64| font::fitted(&axis.label(), font::LABEL, length + 24.0);
+    let (middle_x, middle_y) = (0.5 * (rect.left + rect.right), 0.5 * (rect.top + rect.bottom));
+    canvas.text((middle_x, rect.bottom + 37.0), &label(frame.x.0, rect.width()), font::LABEL, Anchor::Middle);
+    let x = (rect.left - widest(&y_ticks) - 17.0).max(14.0);
+    canvas.upright_text((x, middle_y), &label(frame.y.0, rect.height()), font::LABEL);
+}
+
+fn draw_guides(figure: &Figure, frame: &Frame, inside: &mut Canvas, above: &mut Canvas) {
+    let (rect, size) = (frame.rect, font::SMALL - 1.0);
+    let pen = Pen { color: Color::GREY, width: 0.9, dash: Dash::Dashed };
+    for guide in &figure.guides {
+        let (x, y) = frame.place((guide.at, guide.at));
+        match guide.direction {
+            Direction::Horizontal if rect.contains((rect.left, y)) => {
+                inside.line((rect.left, y), (rect.right, y), pen);
+                let baseline = if y < rect.top + 18.0 { y + 13.0 } else { y - 4.0 };
+                above.text((rect.left + 6.0, baseline), &guide.label, size, Anchor::Start);
+            }
+            Direction::Vertical if rect.contains((x, rect.top)) => {
+                inside.line((x, rect.top), (x, rect.bottom), pen);
+                let middle = rect.top + 6.0 + 0.5 * font::width(&guide.label, size);
+                above.upright_text(
+                    (if x < rect.left + 18.0 { x + 12.0 } else { x - 4.0 }, middle),
+                    &guide.label,
+                    size,
+                );
+            }
+            _ => {}
+        }
+    }
+    for (at, text) in figure.notes.iter().filter(|(at, _)| rect.contains(frame.place(*at))) {
+        let (x, y) = frame.place(*at);
+        let fits = x + 6.0 + font::width(text, size) < rect.right;
+        let (x, anchor) = if fits { (x + 6.0, Anchor::Start) } else { (x - 6.0, Anchor::End) };
+        above.text((x, (y - 5.0).max(rect.top + 13.0)), text, size, anchor);
+    }
+}

@@ -1,0 +1,204 @@
+//! What goes into a figure: curves, points and filled shapes.
+
+use super::canvas::{Brush, Canvas, Mark, Pen};
+use super::layout::Frame;
+use super::style::solver_look;
+use super::{Color, Dash, Marker, Point, polyline};
+
+const MARKER_RADIUS: f64 = 3.0;
+/// With more points than this, a line carries only a few markers.
+const FULLY_MARKED: usize = 45;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Line,
+    Steps,
+    Scatter,
+}
+
+/// A curve or a set of points. An empty label keeps it out of the legend.
+#[derive(Clone, Debug)]
+pub struct Series {
+    pub(super) label: String,
+    pub(super) points: Vec<Point>,
+    kind: Kind,
+    pub(super) color: Option<Color>,
+    pub(super) dash: Option<Dash>,
+    pub(super) marker: Option<Marker>,
+    sparse_markers: bool,
+    weight: f64,
+}
+
+impl Series {
+    /// Points joined by straight lines. A point that cannot be drawn leaves a gap.
+    pub fn line(label: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        Self {
+            label: label.into(),
+            points: points.into_iter().collect(),
+            kind: Kind::Line,
+            color: None,
+            dash: None,
+            marker: None,
+            sparse_markers: false,
+            weight: 1.0,
+        }
+    }
+
+    /// Points alone.
+    pub fn scatter(label: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        Self { kind: Kind::Scatter, marker: Some(Marker::Circle), ..Self::line(label, points) }
+    }
+
+    /// A line in the fixed colour and marker of the solver whose name starts `label`.
+    ///
+    /// Variants of one solver in a figure, such as `pgs` and `pgs:omega=1.3`, get different dashes.
+    pub fn solver(label: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let series = Self::line(label, points);
+        let (color, marker) = solver_look(&series.label);
+        Self { color: Some(color), marker: Some(marker), sparse_markers: true, ..series }
+    }
+
+    /// Holds each value until the next point, as a staircase.
+    #[must_use]
+    pub fn steps(self) -> Self {
+        Self { kind: Kind::Steps, ..self }
+    }
+
+    /// Sets the colour, which is otherwise the next unused one of the palette.
+    #[must_use]
+    pub fn color(self, color: Color) -> Self {
+        Self { color: Some(color), ..self }
+    }
+
+    /// Sets the dashes.
+    #[must_use]
+    pub fn dash(self, dash: Dash) -> Self {
+        Self { dash: Some(dash), ..self }
+    }
+
+    /// Marks the points: all of them, or a few on a long line.
+    #[must_use]
+    pub fn marker(self, marker: Marker) -> Self {
+        Self { marker: Some(marker), sparse_markers: false, ..self }
+    }
+
+    /// Scales the line's width and the markers' size; 1 is the default.
+    #[must_use]
+    pub fn weight(self, weight: f64) -> Self {
+        Self { weight: if weight > 0.0 { weight.min(20.0) } else { 1.0 }, ..self }
+    }
+
+    pub(super) fn is_line(&self) -> bool {
+        self.kind != Kind::Scatter
+    }
+
+    fn pen(&self) -> Pen {
+        let (color, dash) = (self.color.unwrap_or(Color::BLACK), self.dash.unwrap_or(Dash::Solid));
+        Pen { color, width: 1.6 * self.weight, dash }
+    }
+
+    /// `phase`, from 0 to 1, staggers the markers of different lines.
+    pub(super) fn draw(&self, frame: &Frame, phase: f64, inside: &mut Canvas, above: &mut Canvas) {
+        let pixels: Vec<Point> = self.points.iter().map(|&point| frame.place(point)).collect();
+        let path = match self.kind {
+            Kind::Line => pixels.clone(),
+            Kind::Steps => pixels.windows(2).flat_map(|p| [p[0], (p[1].0, p[0].1), p[1]]).collect(),
+            Kind::Scatter => Vec::new(),
+        };
+        let pieces = polyline::visible(&path, frame.rect);
+        // A lone point would otherwise be invisible.
+        let marker = self.marker.or(pieces.is_empty().then_some(Marker::Circle));
+        if !pieces.is_empty() {
+            inside.0.push(Mark::Lines(pieces, self.pen()));
+        }
+        let Some(marker) = marker else { return };
+        let marked = if self.is_line() && (self.sparse_markers || pixels.len() > FULLY_MARKED) {
+            polyline::spaced(&pixels, frame.rect, 75.0, phase)
+        } else {
+            pixels.into_iter().filter(|&point| frame.rect.contains(point)).collect()
+        };
+        for point in marked {
+            above.marker(marker, point, MARKER_RADIUS * self.weight, self.pen().color);
+        }
+    }
+
+    /// The sample in the legend, `length` pixels long.
+    pub(super) fn draw_key(&self, canvas: &mut Canvas, (x, y): Point, length: f64) {
+        if self.is_line() {
+            canvas.line((x, y), (x + length, y), self.pen());
+        }
+        if let Some(marker) = self.marker {
+            canvas.marker(
+                marker,
+                (x + 0.5 * length, y),
+                MARKER_RADIUS * self.weight.max(1.0),
+                self.pen().color,
+            );
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Outline {
+    Polygon(Vec<Point>),
+    Circle(Point, f64),
+}
+
+/// A filled shape in data units. Shapes are drawn in the order given, beneath the series.
+#[derive(Clone, Debug)]
+pub struct Shape {
+    outline: Outline,
+    brush: Brush,
+}
+
+impl Shape {
+    /// A polygon with these corners.
+    pub fn polygon(corners: impl IntoIterator<Item = (f64, f64)>, fill: Color) -> Self {
+        Self::new(Outline::Polygon(corners.into_iter().collect()), fill)
+    }
+
+    /// A circle, for figures with [equal axes](super::Figure::equal_axes).
+    pub fn circle(center: (f64, f64), radius: f64, fill: Color) -> Self {
+        Self::new(Outline::Circle(center, radius), fill)
+    }
+
+    fn new(outline: Outline, fill: Color) -> Self {
+        let edge = Pen::solid(fill.mixed(Color::BLACK, 0.45), 0.6);
+        Self { outline, brush: Brush { fill: Some(fill), opacity: 1.0, pen: Some(edge) } }
+    }
+
+    /// Sets the colour of the edge, which is otherwise a darker fill, or removes it.
+    #[must_use]
+    pub fn edge(mut self, color: Option<Color>) -> Self {
+        self.brush.pen = color.map(|color| Pen::solid(color, 0.8));
+        self
+    }
+
+    /// Sets how much the fill hides, from 0 to 1.
+    #[must_use]
+    pub fn opacity(mut self, opacity: f64) -> Self {
+        self.brush.opacity = opacity.clamp(0.0, 1.0);
+        self
+    }
+
+    /// Points whose bounding box holds the shape.
+    pub(super) fn extent(&self) -> Vec<Point> {
+        match self.outline {
+            Outline::Polygon(ref corners) => corners.clone(),
+            Outline::Circle((x, y), radius) => vec![(x - radius, y - radius), (x + radius, y + radius)],
+        }
+    }
+
+    pub(super) fn draw(&self, frame: &Frame, canvas: &mut Canvas) {
+        let extent: Vec<Point> = self.extent().into_iter().map(|point| frame.place(point)).collect();
+        if extent.is_empty() || extent.iter().any(|(x, y)| !(x + y).is_finite()) {
+            return;
+        }
+        canvas.0.push(match self.outline {
+            Outline::Polygon(_) => Mark::Polygon(extent, self.brush),
+            Outline::Circle(center, _) => {
+                Mark::Circle(frame.place(center), 0.5 * (extent[1].0 - extent[0].0).abs(), self.brush)
+            }
+        });
+    }
+}

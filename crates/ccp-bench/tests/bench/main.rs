@@ -1,0 +1,4 @@
+//! Tests of the crate's public interface.
+
+mod figures;
+mod tables;
