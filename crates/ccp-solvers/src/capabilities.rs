@@ -1,0 +1,95 @@
+//! Which models, forms and friction sets a solver takes.
+
+use ccp_core::{Form, Friction, Problem};
+
+use crate::SolveError;
+
+/// One set of each kind, as `ccp solvers` names them.
+const SETS: [(&str, Friction); 7] = [
+    ("cone", Friction::Cone),
+    ("pyramid", Friction::Pyramid),
+    ("polygon:K", Friction::Polygon(8)),
+    ("cylinder", Friction::Cylinder),
+    ("box", Friction::Box),
+    ("prism:K", Friction::Prism(8)),
+    ("none", Friction::None),
+];
+
+/// What a solver takes. By default: both models, the dual form and every friction set.
+#[derive(Debug, Clone, Copy)]
+pub struct Capabilities {
+    coulomb: bool,
+    forms: &'static [Form],
+    friction: fn(Friction) -> bool,
+}
+
+impl Default for Capabilities {
+    fn default() -> Self {
+        Self { coulomb: true, forms: &[Form::Dual], friction: |_| true }
+    }
+}
+
+impl Capabilities {
+    /// The method solves convex problems only. Under Coulomb's model the driver then runs it
+    /// inside the outer fixed point.
+    #[must_use]
+    pub fn relaxed_only(self) -> Self {
+        Self { coulomb: false, ..self }
+    }
+
+    /// Sets the forms that the method can work in.
+    #[must_use]
+    pub fn with_forms(self, forms: &'static [Form]) -> Self {
+        Self { forms, ..self }
+    }
+
+    /// Sets the test for the friction sets that the method takes.
+    #[must_use]
+    pub fn with_friction(self, takes: fn(Friction) -> bool) -> Self {
+        Self { friction: takes, ..self }
+    }
+
+    /// Whether the method handles Coulomb's model itself, without the outer fixed point.
+    pub fn handles_coulomb(&self) -> bool {
+        self.coulomb
+    }
+
+    /// The forms that the method can work in.
+    pub fn forms(&self) -> &'static [Form] {
+        self.forms
+    }
+
+    /// Whether the method takes this set.
+    pub fn takes(&self, friction: Friction) -> bool {
+        (self.friction)(friction)
+    }
+
+    /// The names of the sets that the method takes.
+    pub fn friction_names(&self) -> Vec<&'static str> {
+        SETS.iter().filter(|(_, set)| self.takes(*set)).map(|(name, _)| *name).collect()
+    }
+
+    pub(crate) fn check(
+        &self,
+        solver: &str,
+        problem: &Problem,
+        friction: Friction,
+        form: Option<Form>,
+    ) -> Result<(), SolveError> {
+        let refuse = |cause: String| Err(SolveError::Unsupported(cause));
+        if !self.takes(friction) {
+            let sets = self.friction_names().join(", ");
+            return refuse(format!("{solver} does not take the friction set {friction}; it takes {sets}"));
+        }
+        match form {
+            Some(form) if !self.forms.contains(&form) => {
+                let forms = self.forms.iter().map(|form| form.name()).collect::<Vec<_>>().join(", ");
+                refuse(format!("{solver} has no {form} form; it has {forms}"))
+            }
+            Some(form) if form != Form::Dual && !problem.is_global() => refuse(format!(
+                "the {form} form needs M, D, k and b, but this problem is local; it has only the dual form"
+            )),
+            _ => Ok(()),
+        }
+    }
+}

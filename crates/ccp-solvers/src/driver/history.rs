@@ -1,0 +1,104 @@
+//! The records of a history.
+
+use std::time::Duration;
+
+use ccp_core::{Constraint, Evaluation, Problem};
+
+use crate::{Record, Task};
+
+/// Up to here every iteration is recorded.
+const COMPLETE: usize = 1000;
+/// After that, records lie a 200th of the iteration count apart.
+const THINNING: usize = 200;
+/// Impulses within this share of a bound count as on it.
+const ON_BOUND: f64 = 1e-9;
+
+pub(super) struct History<'a> {
+    task: &'a Task,
+    pub(super) records: Vec<Record>,
+    next: usize,
+    /// The reference's velocities, and their distance from those at γ = 0.
+    reference: Option<(Vec<f64>, f64)>,
+    active_set: Option<(usize, Vec<u8>)>,
+}
+
+impl<'a> History<'a> {
+    pub(super) fn new(task: &'a Task) -> Self {
+        let reference = task.options.reference.as_ref().map(|impulses| {
+            let target = velocities(&task.problem, impulses);
+            let at_rest = distance(&velocities(&task.problem, &vec![0.0; impulses.len()]), &target);
+            (target, if at_rest > 0.0 { at_rest } else { 1.0 })
+        });
+        Self { task, records: Vec::new(), next: 0, reference, active_set: None }
+    }
+
+    /// Whether this iterate is to be recorded, or comes just before one that is.
+    pub(super) fn wants(&self, iteration: usize) -> bool {
+        iteration + 1 >= self.next
+    }
+
+    /// Notes an iterate; if it is due or `forced`, records it and returns its evaluation.
+    pub(super) fn observe(
+        &mut self,
+        (iteration, time, stage): (usize, Duration, &'static str),
+        impulses: &[f64],
+        forced: bool,
+    ) -> Option<Evaluation> {
+        let problem = &self.task.problem;
+        if self.records.last().is_some_and(|last| last.iteration >= iteration) {
+            return None;
+        }
+        let states = active_set(problem, impulses);
+        let before = self.active_set.as_ref().filter(|(earlier, _)| earlier + 1 == iteration);
+        let changes = before.map(|(_, old)| old.iter().zip(&states).filter(|(old, new)| old != new).count());
+        if iteration < self.next && !forced {
+            self.active_set = Some((iteration, states));
+            return None;
+        }
+        self.active_set = Some((iteration, states));
+        self.next = iteration + if iteration < COMPLETE { 1 } else { iteration / THINNING };
+        let evaluation = problem.evaluate(impulses, problem.model(), self.task.residual_kind());
+        let error =
+            |(target, unit): &(Vec<f64>, f64)| distance(&velocities(problem, impulses), target) / unit;
+        self.records.push(Record {
+            iteration,
+            seconds: time.as_secs_f64(),
+            residual: evaluation.residual(),
+            objective: evaluation.objective(),
+            velocity_error: self.reference.as_ref().map(error),
+            active_set_changes: changes,
+            stage,
+        });
+        Some(evaluation)
+    }
+}
+
+fn velocities(problem: &Problem, impulses: &[f64]) -> Vec<f64> {
+    problem.body_velocities(impulses).unwrap_or_else(|| problem.constraint_velocities(impulses))
+}
+
+fn distance(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt()
+}
+
+/// The number of directions in which each constraint's impulse is free to move.
+fn active_set(problem: &Problem, impulses: &[f64]) -> Vec<u8> {
+    let cones = problem.cones();
+    let trace = ON_BOUND * impulses.iter().fold(0.0, |most: f64, impulse| most.max(impulse.abs()));
+    let state = |(constraint, rows): (Constraint, std::ops::Range<usize>)| {
+        let (normal, tangents) = (impulses[rows.start], &impulses[rows.start + 1..rows.end]);
+        match constraint {
+            Constraint::Bilateral(_) => 1,
+            _ if normal <= trace => 0,
+            Constraint::Contact(contact) => {
+                let pushed = |axis: usize| tangents.get(axis).map_or(0.0, |value| value * (1.0 + ON_BOUND));
+                let point = [normal, pushed(0), pushed(1)];
+                let (_, free) =
+                    cones.effective_friction().project_with_derivative(cones.limit(contact), point);
+                (free[0][0] + free[1][1] + free[2][2]).round() as u8
+            }
+            _ => 1,
+        }
+    };
+    cones.constraints().map(state).collect()
+}

@@ -1,0 +1,216 @@
+//! The main loop, and the only place that declares convergence.
+
+use std::time::Duration;
+
+use ccp_core::{Certificate, Evaluation};
+
+use super::Watch;
+use super::history::History;
+use crate::{Method, Progress, Record, SolveError, Status, Step, Task};
+
+const REPORT_EVERY: Duration = Duration::from_millis(100);
+
+/// An iterate, with its evaluation once the problem itself has judged it.
+struct Candidate {
+    impulses: Vec<f64>,
+    residual: f64,
+    judged: Option<Evaluation>,
+}
+
+pub(super) struct Outcome {
+    pub(super) status: Status,
+    pub(super) iterations: usize,
+    pub(super) impulses: Vec<f64>,
+    pub(super) evaluation: Evaluation,
+    pub(super) history: Vec<Record>,
+    pub(super) certificate: Option<Certificate>,
+}
+
+pub(super) struct Run<'a> {
+    task: &'a Task,
+    iterations: usize,
+    start: Evaluation,
+    current: Vec<f64>,
+    /// The best iterate so far, unless that is the start.
+    best: Option<Candidate>,
+    /// The same among the history's records, kept apart so that they cannot steer the solve.
+    best_recorded: Option<Candidate>,
+    watch: Watch,
+    history: Option<History<'a>>,
+    certificate: Option<Certificate>,
+    next_report: Duration,
+}
+
+fn judge(task: &Task, impulses: &[f64]) -> Evaluation {
+    task.problem.evaluate(impulses, task.problem.model(), task.residual_kind())
+}
+
+fn keep_better(best: &mut Option<Candidate>, impulses: &[f64], residual: f64, judged: Option<Evaluation>) {
+    if residual < best.as_ref().map_or(f64::INFINITY, |best| best.residual) {
+        let mut kept = best.take().map_or_else(Vec::new, |old| old.impulses);
+        impulses.clone_into(&mut kept);
+        *best = Some(Candidate { impulses: kept, residual, judged });
+    }
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(task: &'a Task) -> Self {
+        let start = judge(task, &task.start);
+        let history = task.options.history.then(|| {
+            task.clock.paused(|time| {
+                let mut history = History::new(task);
+                history.observe((0, time, ""), &task.start, true);
+                history
+            })
+        });
+        Self {
+            task,
+            iterations: 0,
+            start,
+            current: Vec::new(),
+            best: None,
+            best_recorded: None,
+            watch: Watch::new(task.tolerance(), start.residual()),
+            history,
+            certificate: None,
+            next_report: REPORT_EVERY,
+        }
+    }
+
+    pub(super) fn start_residual(&self) -> f64 {
+        self.start.residual()
+    }
+
+    /// Why no step is needed or allowed, if so.
+    pub(super) fn ending_at_start(&self) -> Option<Status> {
+        self.start.meets(self.task.tolerance()).then_some(Status::Converged).or_else(|| self.limit())
+    }
+
+    fn limit(&self) -> Option<Status> {
+        let spent = self.task.max_iterations().is_some_and(|most| self.iterations >= most);
+        self.task.clock.ending().or(spent.then_some(Status::IterationLimit))
+    }
+
+    pub(super) fn iterate(&mut self, method: &mut dyn Method) -> Result<Status, SolveError> {
+        self.current.clone_from(&self.task.start);
+        loop {
+            let began = self.history.is_some().then(|| self.task.clock.elapsed());
+            let step = method.step();
+            self.iterations = method.iterations().unwrap_or(self.iterations + 1);
+            let (estimate, forced) = match step {
+                Step::Iterated => (None, None),
+                Step::Estimated(estimate) => (Some(estimate), None),
+                Step::Finished => (None, Some(Status::Stalled)),
+                Step::Infeasible(direction) => {
+                    (None, Some(self.certify(&direction).unwrap_or(Status::Stalled)))
+                }
+                Step::Failed(error) => return Err(error),
+            };
+            let mut ending =
+                forced.filter(|&status| status == Status::Infeasible).or(self.limit()).or(forced);
+            if ending.is_some() || self.watch.is_due(self.iterations, estimate) {
+                ending = self.measure(method, estimate, ending);
+            }
+            if let Some(began) = began {
+                self.record(method, began, ending.is_some());
+            }
+            match ending {
+                // Impulses that grow without bound may themselves be the proof.
+                Some(Status::Stalled) => {
+                    return Ok(self.certify(&self.current.clone()).unwrap_or(Status::Stalled));
+                }
+                Some(status) => return Ok(status),
+                None => self.report(),
+            }
+        }
+    }
+
+    fn measure(
+        &mut self,
+        method: &mut dyn Method,
+        estimate: Option<f64>,
+        ending: Option<Status>,
+    ) -> Option<Status> {
+        let (task, patience) = (self.task, method.patience());
+        let hint = if ending.is_some() { None } else { method.residual() };
+        method.impulses(&mut self.current);
+        let trusted = hint.filter(|&hint| hint > task.tolerance() && hint.is_finite());
+        let judged = trusted.is_none().then(|| judge(task, &self.current));
+        let residual = judged.map_or(trusted.unwrap_or(f64::NAN), |judged| judged.residual());
+        keep_better(&mut self.best, &self.current, residual, judged);
+        self.watch.measured(self.iterations, estimate, residual, patience);
+
+        if judged.is_some_and(|judged| judged.meets(task.tolerance())) {
+            Some(Status::Converged)
+        } else if !residual.is_finite() && ending != Some(Status::Infeasible) {
+            Some(task.clock.ending().unwrap_or(Status::Diverged))
+        } else {
+            ending.or(self.watch.has_stalled(self.iterations, patience).then_some(Status::Stalled))
+        }
+    }
+
+    fn certify(&mut self, direction: &[f64]) -> Option<Status> {
+        let problem = &self.task.problem;
+        let fits = direction.len() == problem.rows();
+        self.certificate = fits.then(|| problem.certify_infeasible(direction, problem.model())).flatten();
+        self.certificate.as_ref().map(|_| Status::Infeasible)
+    }
+
+    fn record(&mut self, method: &mut dyn Method, began: Duration, last: bool) {
+        let Some(history) = self.history.as_mut().filter(|history| last || history.wants(self.iterations))
+        else {
+            return;
+        };
+        self.task.clock.paused(|time| {
+            let stage = method.stage();
+            let mut observe = |iteration, time, impulses: &[f64], forced| {
+                if let Some(judged) = history.observe((iteration, time, stage), impulses, forced) {
+                    keep_better(&mut self.best_recorded, impulses, judged.residual(), Some(judged));
+                }
+            };
+            let rows = self.current.len();
+            method.replay(&mut |iteration, since, impulses| {
+                if iteration < self.iterations && impulses.len() == rows {
+                    observe(iteration, (began + since).min(time), impulses, false);
+                }
+            });
+            method.impulses(&mut self.current);
+            observe(self.iterations, time, &self.current, last);
+        });
+    }
+
+    fn report(&mut self) {
+        let Some(observer) = &self.task.options.observer else { return };
+        if self.task.clock.elapsed() >= self.next_report {
+            self.task.clock.paused(|time| {
+                let residual = self.best.as_ref().map_or(self.start.residual(), |best| best.residual);
+                observer.0(Progress { iterations: self.iterations, seconds: time.as_secs_f64(), residual });
+                self.next_report = time + REPORT_EVERY;
+            });
+        }
+    }
+
+    /// Picks the impulses to return. The status is `Converged` exactly when they meet the tolerance.
+    pub(super) fn finish(self, ending: Status) -> Outcome {
+        let task = self.task;
+        let recorded = self.best_recorded.filter(|_| ending != Status::Converged);
+        let mut winner = (None, self.start);
+        for candidate in [self.best, recorded].into_iter().flatten() {
+            let evaluation = candidate.judged.unwrap_or_else(|| judge(task, &candidate.impulses));
+            let finite = evaluation.residual().is_finite() && evaluation.objective().is_finite();
+            let converged = evaluation.meets(task.tolerance());
+            if converged || (finite && evaluation.residual() <= winner.1.residual().min(f64::INFINITY)) {
+                winner = (Some(candidate.impulses), evaluation);
+            }
+        }
+        let (impulses, evaluation) = (winner.0.unwrap_or_else(|| task.start.clone()), winner.1);
+        let status = match ending {
+            _ if evaluation.meets(task.tolerance()) => Status::Converged,
+            Status::Converged => Status::Stalled,
+            other => other,
+        };
+        let certificate = self.certificate.filter(|_| status == Status::Infeasible);
+        let history = self.history.map_or_else(Vec::new, |history| history.records);
+        Outcome { status, iterations: self.iterations, impulses, evaluation, history, certificate }
+    }
+}
