@@ -1,0 +1,176 @@
+use ccp_core::Model;
+use sprs::CsMat;
+
+use super::{BY_COLUMNS, BY_ROWS, GLOBAL, LOCAL};
+use crate::array::{Array, Compressed, Shape, Triplets, Wanted, from_blocks};
+use crate::error::{Error, Result, fault};
+use crate::formats::ROLLING_FRICTION;
+use crate::hdf5::Hdf5;
+use crate::named::{Origin, Value, Variables};
+use crate::{Format, Loaded, ReadOptions};
+
+pub(crate) fn is_meant(file: &Hdf5) -> Result<bool> {
+    Ok(file.members("")?.iter().any(|name| name.starts_with("fclib_")))
+}
+
+pub(crate) fn read(file: &Hdf5, options: &ReadOptions) -> Result<Loaded> {
+    let groups = file.members("")?;
+    let has = |name: &str| groups.iter().any(|group| group == name);
+    let root = if has(LOCAL) { LOCAL } else { GLOBAL };
+    if let Some(rolling) = groups.iter().find(|group| !has(root) && group.ends_with("_rolling")) {
+        return Err(Error::new(ROLLING_FRICTION).at(rolling));
+    }
+    let mut reader = Reader { file, root, members: file.members(root)?, variables: Variables::default() };
+    if has(LOCAL) && has(GLOBAL) {
+        reader
+            .variables
+            .notes
+            .push("the file holds a local and a global problem; read the local one".to_owned());
+    }
+    reader.add("dim", "spacedim", Value::Number(file.integer(&reader.path("spacedim"))? as f64));
+    reader.add("mu", "vectors/mu", Value::vector(reader.vector("mu")?));
+    if let Ok(title) = file.text(&reader.path("info/title")) {
+        reader.add("title", "info/title", Value::Text(title));
+    }
+    if root == LOCAL { reader.local() } else { reader.global() }?;
+
+    let (problem, mut notes) = reader.variables.into_problem(Model::Coulomb, options)?;
+    let stored = has("solution").then(|| stored_impulses(file));
+    let stored_impulses = match stored {
+        Some(Ok(impulses)) if impulses.len() == problem.rows() => Some(impulses),
+        Some(_) => {
+            notes.push("ignored the stored solution, which does not fit the problem".to_owned());
+            None
+        }
+        None => None,
+    };
+    Ok(Loaded { problem, format: Format::Fclib, notes, stored_impulses })
+}
+
+/// The contact impulses, then those of the bilateral rows.
+pub(crate) fn stored_impulses(file: &Hdf5) -> Result<Vec<f64>> {
+    let mut impulses = file.numbers("solution/r")?;
+    if file.members("solution")?.iter().any(|name| name == "l") {
+        impulses.extend(file.numbers("solution/l")?);
+    }
+    Ok(impulses)
+}
+
+struct Reader<'a> {
+    file: &'a Hdf5,
+    root: &'static str,
+    members: Vec<String>,
+    variables: Variables,
+}
+
+impl Reader<'_> {
+    fn local(&mut self) -> Result<()> {
+        let mut r = self.vector("q")?;
+        let n = if self.has("V") {
+            let (contacts, s) = (r.len(), self.vector("s")?);
+            let w = self.block("W", (contacts, contacts))?;
+            let (v, joints) = (self.block("V", (contacts, s.len()))?, self.block("R", (s.len(), s.len()))?);
+            self.add("bilaterals", "V", Value::Number(s.len() as f64));
+            r.extend(s);
+            let blocks = [
+                ((0, 0), w.view()),
+                ((0, contacts), v.view()),
+                ((contacts, 0), v.transpose_view()),
+                ((contacts, contacts), joints.view()),
+            ];
+            Array::matrix(from_blocks((r.len(), r.len()), &blocks)?)
+        } else {
+            self.matrix("W")?
+        };
+        self.add("N", "W", Value::Array(n));
+        self.add("r", "vectors/q", Value::vector(r));
+        Ok(())
+    }
+
+    fn global(&mut self) -> Result<()> {
+        let (k, mut b) = (self.vector("f")?, self.vector("w")?);
+        let d = if self.has("G") {
+            let (dofs, contacts) = (k.len(), b.len());
+            b.extend(self.vector("b")?);
+            let joints = b.len() - contacts;
+            self.add("bilaterals", "G", Value::Number(joints as f64));
+            if self.has("C") {
+                let soft = self.block("C", (joints, joints))?;
+                let compliance = from_blocks((b.len(), b.len()), &[((contacts, contacts), soft.view())])?;
+                self.add("compliance", "C", Value::Array(Array::matrix(compliance)));
+            }
+            Array::Compressed(side_by_side(
+                self.block("H", (dofs, contacts))?,
+                self.block("G", (dofs, joints))?,
+            ))
+        } else {
+            self.matrix("H")?
+        };
+        self.add("M", "M", Value::Array(self.matrix("M")?));
+        self.add("D", "H", Value::Array(d));
+        self.add("k", "vectors/f", Value::vector(k));
+        self.add("b", "vectors/w", Value::vector(b));
+        Ok(())
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.members.iter().any(|member| member == name)
+    }
+
+    fn path(&self, name: &str) -> String {
+        format!("{}/{name}", self.root)
+    }
+
+    fn add(&mut self, name: &str, stored_as: &str, value: Value) {
+        self.variables.insert(name, Origin::Place(self.path(stored_as)), Ok(value));
+    }
+
+    fn vector(&self, name: &str) -> Result<Vec<f64>> {
+        self.file.numbers(&self.path(&format!("vectors/{name}")))
+    }
+
+    fn block(&self, name: &str, shape: Shape) -> Result<CsMat<f64>> {
+        let matrix = self.matrix(name)?.into_matrix(Wanted { shape, base: 0 }, &mut Vec::new());
+        matrix.map_err(|error| error.at(self.path(name)))
+    }
+
+    fn matrix(&self, name: &str) -> Result<Array> {
+        let part = |part: &str| self.path(&format!("{name}/{part}"));
+        let size = |name: &str| {
+            let size = self.file.integer(&part(name))?;
+            usize::try_from(size).map_err(|_| fault!("a size cannot be {size}").at(part(name)))
+        };
+        let shape = (size("m")?, size("n")?);
+        let (mut p, mut i) = (self.file.indices(&part("p"))?, self.file.indices(&part("i"))?);
+        let mut values = self.file.numbers(&part("x"))?;
+        if let Ok(storage @ (BY_COLUMNS | BY_ROWS)) = i32::try_from(self.file.integer(&part("nz"))?) {
+            return Ok(Array::Compressed(Compressed {
+                shape,
+                by_rows: storage == BY_ROWS,
+                starts: p,
+                indices: i,
+                values,
+            }));
+        }
+        let (count, stored) = (size("nz")?, p.len().min(i.len()).min(values.len()));
+        if count > stored {
+            return Err(fault!("it declares {count} entries, but holds {stored}").at(self.path(name)));
+        }
+        p.truncate(count);
+        i.truncate(count);
+        values.truncate(count);
+        // Real files follow CSparse here, although fclib.h says the opposite.
+        Ok(Array::Triplets(Triplets { shape, rows: i, columns: p, values }))
+    }
+}
+
+/// [left right], by appending to the arrays of `left`.
+fn side_by_side(left: CsMat<f64>, right: CsMat<f64>) -> Compressed {
+    let shape = (left.rows(), left.cols() + right.cols());
+    let (mut starts, mut indices, mut values) = left.into_csc().into_raw_storage();
+    let (more_starts, more_indices, more_values) = right.into_csc().into_raw_storage();
+    starts.extend(more_starts[1..].iter().map(|start| start + values.len()));
+    indices.extend(more_indices);
+    values.extend(more_values);
+    Compressed { shape, by_rows: false, starts, indices, values }
+}

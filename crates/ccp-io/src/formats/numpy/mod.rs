@@ -1,0 +1,150 @@
+//! NumPy's `.npz`: a zip of arrays. A sparse matrix `N` is the arrays that `scipy.sparse.save_npz`
+//! writes, each under the prefix `N_`.
+
+mod npy;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Cursor, Read, Write};
+
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+pub(crate) use npy::parse as parse_npy;
+
+use crate::array::{Array, Compressed, Triplets};
+use crate::binary;
+use crate::error::{Result, fault, quoted, refuse};
+use crate::limits::{self, Expansion};
+use crate::named::{Field, Fields, Value, Variables};
+
+const SPARSE_PARTS: [&str; 7] = ["format", "shape", "data", "indices", "indptr", "row", "col"];
+
+struct Archive<'a> {
+    zip: ZipArchive<Cursor<&'a [u8]>>,
+    /// Each array's place in the zip, by its name without `.npy`.
+    members: BTreeMap<String, usize>,
+    expansion: Expansion,
+}
+
+pub(crate) fn parse(bytes: &[u8]) -> Result<Variables> {
+    let mut archive = Archive::open(bytes)?;
+    let mut variables = Variables::default();
+    variables.single_mu_for_all = true;
+    let mut sparse = BTreeSet::new();
+    for name in archive.members.keys().cloned().collect::<Vec<_>>() {
+        match name.rsplit_once('_') {
+            Some((matrix, part)) if SPARSE_PARTS.contains(&part) => drop(sparse.insert(matrix.to_owned())),
+            _ => variables.offer(&name, &name, |_| archive.value(&name)),
+        }
+    }
+    for name in sparse {
+        variables.offer(&name, &name, |_| archive.sparse(&format!("{name}_")).map(Value::Array));
+    }
+    Ok(variables)
+}
+
+/// A file from `scipy.sparse.save_npz`.
+pub(crate) fn parse_sparse(bytes: &[u8]) -> Result<Array> {
+    Archive::open(bytes)?.sparse("")
+}
+
+impl<'a> Archive<'a> {
+    fn open(bytes: &'a [u8]) -> Result<Self> {
+        let zip = ZipArchive::new(Cursor::new(bytes))
+            .map_err(|error| fault!("the zip is damaged or cut short ({error})"))?;
+        let name = |index| Some(zip.name_for_index(index)?.ok()?.strip_suffix(".npy")?.to_owned());
+        let members: BTreeMap<_, _> =
+            (0..zip.len()).filter_map(|index| Some((name(index)?, index))).collect();
+        if members.is_empty() {
+            refuse!("it is a zip with no NumPy arrays; unpack an archive, or save a spreadsheet as CSV");
+        }
+        Ok(Self { zip, members, expansion: Expansion::of_file(bytes.len() as u64) })
+    }
+
+    fn value(&mut self, name: &str) -> Result<Value> {
+        let index = *self.members.get(name).ok_or_else(|| fault!("the array {} is missing", quoted(name)))?;
+        let member = self.zip.by_index(index).map_err(|error| fault!("it cannot be unpacked ({error})"))?;
+        let size = member.size();
+        self.expansion.spend(size)?;
+        let mut bytes = Vec::new();
+        // One byte more reaches the end, where the checksum is tested.
+        member.take(size + 1).read_to_end(&mut bytes).map_err(limits::damaged)?;
+        npy::parse(&bytes)
+    }
+
+    fn sparse(&mut self, prefix: &str) -> Result<Array> {
+        let format = self.value(&format!("{prefix}format"))?.into_text()?;
+        let mut numbers =
+            |part: &str| self.value(&format!("{prefix}{part}"))?.into_array()?.into_vector(usize::MAX);
+        let [rows, columns] = binary::indices(numbers("shape")?)[..] else {
+            refuse!("its shape must have two entries");
+        };
+        let (shape, values) = ((rows, columns), numbers("data")?);
+        let mut indices = |part| numbers(part).map(binary::indices);
+        Ok(match format.as_str() {
+            "coo" => {
+                Array::Triplets(Triplets { shape, rows: indices("row")?, columns: indices("col")?, values })
+            }
+            "csr" | "csc" => {
+                let (starts, indices) = (indices("indptr")?, indices("indices")?);
+                Array::Compressed(Compressed { shape, by_rows: format == "csr", starts, indices, values })
+            }
+            other => {
+                refuse!("expected the format csr, csc or coo, found {}; call tocsr() first", quoted(other))
+            }
+        })
+    }
+}
+
+pub(crate) fn write(out: &mut dyn Write, fields: &Fields) -> io::Result<()> {
+    let mut zip = Writer(ZipWriter::new(Cursor::new(Vec::new())));
+    for (name, field) in fields {
+        match field {
+            Field::Text(text) => zip.text(name, text)?,
+            Field::Count(count) => npy::write(zip.start(name, 1)?, "<i8", None, packed_counts(&[*count]))?,
+            Field::Number(value) => npy::write(zip.start(name, 1)?, "<f8", None, packed(&[*value]))?,
+            Field::Vector(values) => zip.numbers(name, values)?,
+            Field::Matrix(matrix) => {
+                zip.text(&format!("{name}_format"), if matrix.is_csr() { "csr" } else { "csc" })?;
+                zip.counts(&format!("{name}_shape"), &[matrix.rows(), matrix.cols()])?;
+                zip.numbers(&format!("{name}_data"), matrix.data())?;
+                zip.counts(&format!("{name}_indices"), matrix.indices())?;
+                zip.counts(&format!("{name}_indptr"), &matrix.proper_indptr())?;
+            }
+        }
+    }
+    out.write_all(zip.0.finish()?.get_ref())
+}
+
+fn packed(values: &[f64]) -> impl Iterator<Item = [u8; 8]> {
+    values.iter().map(|value| value.to_le_bytes())
+}
+
+fn packed_counts(counts: &[usize]) -> impl Iterator<Item = [u8; 8]> {
+    counts.iter().map(|&count| (count as u64).to_le_bytes())
+}
+
+struct Writer(ZipWriter<Cursor<Vec<u8>>>);
+
+impl Writer {
+    fn start(&mut self, name: &str, items: usize) -> io::Result<&mut dyn Write> {
+        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+        self.0.start_file(format!("{name}.npy"), options.large_file(items >= 1 << 28))?;
+        Ok(&mut self.0)
+    }
+
+    fn numbers(&mut self, name: &str, values: &[f64]) -> io::Result<()> {
+        npy::write(self.start(name, values.len())?, "<f8", Some(values.len()), packed(values))
+    }
+
+    fn counts(&mut self, name: &str, counts: &[usize]) -> io::Result<()> {
+        npy::write(self.start(name, counts.len())?, "<i8", Some(counts.len()), packed_counts(counts))
+    }
+
+    /// NumPy stores empty text as one NUL.
+    fn text(&mut self, name: &str, text: &str) -> io::Result<()> {
+        let text = if text.is_empty() { "\0" } else { text };
+        let letters = text.chars().map(|letter| u32::from(letter).to_le_bytes());
+        npy::write(self.start(name, text.len())?, &format!("<U{}", text.chars().count()), None, letters)
+    }
+}

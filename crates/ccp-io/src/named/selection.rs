@@ -1,0 +1,98 @@
+//! Which variable plays which part: our names, FCLIB's, and other letter case.
+
+use super::{Variable, Variables};
+use crate::error::{Result, fault, listed, refuse};
+
+/// Each symbol with FCLIB's name for it.
+const SYMBOLS: [(&str, &str); 6] = [("N", "W"), ("r", "q"), ("D", "H"), ("M", "M"), ("k", "f"), ("b", "w")];
+
+/// Names that are the same in any letter case.
+const WORDS: [&str; 12] = [
+    "mu",
+    "compliance",
+    "version",
+    "title",
+    "model",
+    "dim",
+    "unilaterals",
+    "bilaterals",
+    "friction",
+    "normal_estimate",
+    "impulses",
+    "residual_kind",
+];
+
+pub(crate) fn is_known(name: &str) -> bool {
+    let symbols = SYMBOLS.iter().flat_map(|&(ours, fclib)| [ours, fclib]);
+    symbols.chain(WORDS).any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// For each of [`SYMBOLS`], the one of `names` that stands for it.
+fn assign<'a>(names: &[&'a str]) -> [Option<&'a str>; 6] {
+    let find = |wanted: &str, any_case: bool| {
+        let exact = names.iter().find(|name| **name == wanted);
+        // FCLIB's W and w differ by case alone.
+        let loose = any_case && !wanted.eq_ignore_ascii_case("w");
+        exact.or_else(|| names.iter().find(|name| loose && name.eq_ignore_ascii_case(wanted))).copied()
+    };
+    let attempt = |any_case: bool| {
+        // Beside FCLIB's matrices, r is an impulse and b belongs to the joints.
+        let fclib = find("N", any_case).or(find("D", any_case)).is_none();
+        let impulse = fclib && find("f", any_case).and(find("w", any_case)).is_some();
+        SYMBOLS.map(|(ours, theirs)| {
+            let (first, second) = if fclib { (theirs, ours) } else { (ours, theirs) };
+            find(first, any_case).or(find(second, any_case).filter(|_| !(impulse && ours == "r")))
+        })
+    };
+    // A workspace's n, m and h are usually counts and a time step, so case matters while it can.
+    Some(attempt(false)).filter(suffices).unwrap_or_else(|| attempt(true))
+}
+
+fn suffices(assigned: &[Option<&str>; 6]) -> bool {
+    let [n, r, d, m, k, b] = assigned.map(|name| name.is_some());
+    n && r || d && m && (r || k && b)
+}
+
+/// Whether variables of these names make a problem, `mu` aside.
+pub(crate) fn are_sufficient<'a>(names: impl Iterator<Item = &'a str>) -> bool {
+    suffices(&assign(&names.collect::<Vec<_>>()))
+}
+
+impl Variables {
+    /// Renames the variables in use to our symbols, and drops the other one-letter ones.
+    pub(super) fn select(&mut self) -> Result<()> {
+        let names: Vec<_> = self.all.iter().map(|variable| variable.name.clone()).collect();
+        let assigned = assign(&names.iter().map(String::as_str).collect::<Vec<_>>());
+        if !suffices(&assigned) {
+            let found = [names.as_slice(), &self.unknown].concat();
+            match &found[..] {
+                _ if self.has("impulses") => refuse!("it holds a solution, not a problem"),
+                [] => refuse!("expected N and r, or D, M, k and b, or D, M and r, but found nothing"),
+                _ => {
+                    refuse!("expected N and r, or D, M, k and b, or D, M and r, but found {}", listed(&found))
+                }
+            }
+        }
+        let mut kept: Vec<Variable> = Vec::new();
+        for mut variable in std::mem::take(&mut self.all) {
+            match assigned.iter().position(|name| *name == Some(&variable.name)) {
+                Some(symbol) => SYMBOLS[symbol].0.clone_into(&mut variable.name),
+                None if variable.name.len() > 1 => {}
+                None => {
+                    self.unknown.push(variable.origin.label());
+                    continue;
+                }
+            }
+            if let Some(twin) = kept.iter().find(|other| other.name.eq_ignore_ascii_case(&variable.name)) {
+                let (name, other) = (&variable.name, twin.origin.label());
+                return Err(variable.origin.blame(fault!("{name} is given twice, also as {other}")));
+            }
+            kept.push(variable);
+        }
+        self.all = kept;
+        if !self.unknown.is_empty() {
+            self.notes.push(format!("ignored {}", listed(&self.unknown)));
+        }
+        Ok(())
+    }
+}

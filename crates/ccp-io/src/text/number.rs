@@ -1,0 +1,70 @@
+//! One number: reading its spellings, and writing it exactly.
+
+use std::fmt::{self, Display};
+
+use crate::error::{Error, Result, fault, quoted};
+
+/// Whole numbers of up to this many digits are exact as `f64`.
+const EXACT_DIGITS: usize = 15;
+
+/// Reads a finite number. Takes Fortran's `1D+00`, quotes, a typographic minus and, if asked, decimal commas.
+#[inline]
+pub(crate) fn parse(word: &str, decimal_comma: bool) -> Result<f64> {
+    // Two thirds of the words of a sparse matrix are indices.
+    if (1..=EXACT_DIGITS).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Ok(word.bytes().fold(0, |value, digit| value * 10 + i64::from(digit - b'0')) as f64);
+    }
+    match word.parse().ok().or_else(|| respelled(word, decimal_comma)) {
+        Some(value) if f64::is_finite(value) => Ok(value),
+        Some(_) => Err(fault!("expected a finite number, found {}", quoted(word))),
+        None => Err(not_a_number(word, decimal_comma)),
+    }
+}
+
+fn respelled(word: &str, decimal_comma: bool) -> Option<f64> {
+    let plain = word.trim_matches('"').trim().chars().map(|letter| match letter {
+        'D' | 'd' => 'e',
+        '\u{2212}' => '-',
+        ',' if decimal_comma => '.',
+        other => other,
+    });
+    plain.collect::<String>().parse().ok()
+}
+
+#[cold]
+fn not_a_number(word: &str, decimal_comma: bool) -> Error {
+    let hint = if !decimal_comma && respelled(word, true).is_some() { " (decimal comma?)" } else { "" };
+    match word {
+        "" => fault!("expected a number, found an empty field"),
+        _ => fault!("expected a number, found {}{hint}", quoted(word)),
+    }
+}
+
+/// Whether a word is meant as a number, even a mistyped or infinite one.
+pub(crate) fn is_meant(word: &str) -> bool {
+    let word = word.trim_start_matches('"');
+    let unsigned = word.trim_start_matches(['+', '-', '\u{2212}', '.']);
+    unsigned.starts_with(|letter: char| letter.is_ascii_digit()) || word.parse::<f64>().is_ok()
+}
+
+/// `value` as a count or an index, if it is one.
+#[inline]
+pub(crate) fn whole(value: f64) -> Option<usize> {
+    const LARGEST_EXACT: f64 = (1u64 << 53) as f64;
+    let count = value as usize;
+    (count as f64 == value && value <= LARGEST_EXACT).then_some(count)
+}
+
+/// Prints the shortest text that reads back as the same number.
+pub(crate) struct Exact(pub(crate) f64);
+
+impl Display for Exact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            // JSON readers take "-0" for the integer zero.
+            0.0 if self.0.is_sign_negative() => f.write_str("-0.0"),
+            value if value == 0.0 || (1e-5..1e15).contains(&value.abs()) => write!(f, "{value}"),
+            value => write!(f, "{value:e}"),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Rows of numbers, with whatever separator and decimal sign the file uses.
+
+use super::{Lines, number};
+use crate::error::{Error, Result, fault, quoted};
+use crate::limits;
+
+/// Spreadsheets put a few lines of titles above the data; prose has more.
+const MOST_TITLE_LINES: usize = 8;
+
+/// What the reader expects, which settles whether "1,5" is one number or two.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Columns {
+    One,
+    Any,
+}
+
+/// A rectangle of numbers, row by row.
+pub(crate) struct Table {
+    pub(crate) columns: usize,
+    pub(crate) values: Vec<f64>,
+    /// (row, line) wherever a row does not follow on the line after the last.
+    jumps: Vec<(usize, usize)>,
+    /// Whether commas between digits were taken as separators, with no decimal point to confirm it.
+    pub(crate) doubtful_commas: bool,
+}
+
+impl Table {
+    /// Reads a whole file, which may begin with titles.
+    pub(crate) fn parse(text: &str, expected: Columns, notes: &mut Vec<String>) -> Result<Self> {
+        let mut lines = Lines::new(text);
+        let (mut titles, mut indexed) = (0, false);
+        for (number, line) in lines.clone().take(MOST_TITLE_LINES).take_while(|(_, line)| is_title(line)) {
+            notes.push(format!("took line {number}, {}, as a title", quoted(line)));
+            indexed = has_index_heading(line);
+            titles += 1;
+        }
+        if lines.clone().nth(titles).is_some() {
+            lines.by_ref().take(titles).for_each(drop);
+        }
+        let mut table = Self::of_lines(lines, if indexed { Columns::Any } else { expected }, notes)?;
+        if indexed {
+            table.drop_row_numbers();
+        }
+        Ok(table)
+    }
+
+    pub(crate) fn of_lines(lines: Lines, expected: Columns, notes: &mut Vec<String>) -> Result<Self> {
+        let dialect = Dialect::of(lines.clone(), expected)?;
+        if dialect.decimal_comma {
+            notes.push("took commas as decimal signs".to_owned());
+        }
+        let doubtful_commas = dialect.separator == Some(',') && !dialect.decimal_point;
+        let mut table = Self { columns: 0, values: Vec::new(), jumps: Vec::new(), doubtful_commas };
+        let mut next_line = 0;
+        for (row, (line, text)) in lines.enumerate() {
+            let before = table.values.len();
+            limits::reserve(&mut table.values, table.columns)?;
+            dialect.split(text, &mut table.values).map_err(|error| error.at_line(line))?;
+            let found = table.values.len() - before;
+            if row == 0 {
+                table.columns = found;
+            } else if found != table.columns {
+                let (columns, hint) = (table.columns, table.comma_hint());
+                return Err(fault!("expected {columns} numbers as on the lines above, found {found}{hint}")
+                    .at_line(line));
+            }
+            if line != next_line {
+                table.jumps.push((row, line));
+            }
+            next_line = line + 1;
+        }
+        Ok(table)
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.values.len().checked_div(self.columns).unwrap_or(0)
+    }
+
+    /// An error at the line that holds `row`.
+    pub(crate) fn blame(&self, row: usize, error: Error) -> Error {
+        match self.jumps.iter().rfind(|jump| jump.0 <= row) {
+            Some((first_row, line)) => error.at_line(line + (row - first_row)),
+            None => error,
+        }
+    }
+
+    pub(crate) fn comma_hint(&self) -> &'static str {
+        if self.doubtful_commas { " (decimal comma?)" } else { "" }
+    }
+
+    fn drop_row_numbers(&mut self) {
+        let columns = self.columns;
+        if columns > 1 && self.values.chunks(columns).zip(0..).all(|(row, index)| row[0] == f64::from(index))
+        {
+            self.values = self.values.chunks(columns).flat_map(|row| &row[1..]).copied().collect();
+            self.columns -= 1;
+        }
+    }
+}
+
+/// pandas heads its row numbers with an empty field, and unnamed columns with 0, 1, 2.
+fn has_index_heading(line: &str) -> bool {
+    let is_heading = |(column, word): (usize, &str)| !number::is_meant(word) || word == column.to_string();
+    line.starts_with([',', ';']) && super::fields(line).enumerate().all(is_heading)
+}
+
+/// A word before two or more numbers is a row with a slip in it, not a title.
+fn is_title(line: &str) -> bool {
+    let words: Vec<_> = super::fields(line).take(3).map(number::is_meant).collect();
+    has_index_heading(line) || !matches!(words[..], [true, ..] | [_, true, true])
+}
+
+struct Dialect {
+    /// `None` for white space.
+    separator: Option<char>,
+    decimal_comma: bool,
+    decimal_point: bool,
+}
+
+impl Dialect {
+    fn of(lines: Lines, expected: Columns) -> Result<Self> {
+        let first = lines.clone().next().map_or("", |(_, line)| line).trim_end_matches([',', ';']);
+        let decimal_point = lines.clone().any(|(_, line)| line.contains('.'));
+        let spaced = first.split(',').any(|field| field.trim().contains(char::is_whitespace));
+        let one_column = expected == Columns::One
+            && !decimal_point
+            && lines.clone().nth(1).is_some()
+            && lines.clone().all(|(_, line)| line.matches(',').count() <= 1);
+        let quoted_alone = first.starts_with('"') && first.matches('"').count() == 2 && first.ends_with('"');
+        let separator = match first {
+            _ if first.contains(';') => Some(';'),
+            _ if first.contains(',') && !spaced && !one_column && !quoted_alone => Some(','),
+            _ => None,
+        };
+        let decimal_comma = !decimal_point && separator != Some(',') && has_decimal_commas(lines)?;
+        Ok(Self { separator, decimal_comma, decimal_point })
+    }
+
+    #[inline]
+    fn split(&self, line: &str, values: &mut Vec<f64>) -> Result<()> {
+        let line = line.trim_end_matches([',', ';']);
+        let mut push = |word: &str| number::parse(word, self.decimal_comma).map(|value| values.push(value));
+        match self.separator {
+            Some(separator) => line.split(separator).try_for_each(|field| push(field.trim())),
+            None if line.is_ascii() => line.split_ascii_whitespace().try_for_each(push),
+            None => line.split_whitespace().try_for_each(push),
+        }
+    }
+}
+
+/// Whether any number holds a comma. Refuses a file in which every comma could also group thousands.
+fn has_decimal_commas(lines: Lines) -> Result<bool> {
+    let mut doubtful = None;
+    for (number, line) in lines.filter(|(_, line)| line.contains(',')) {
+        for word in line.trim_end_matches(',').split([' ', '\t', ';', '"']) {
+            let Some((before, after)) = word.split_once(',') else { continue };
+            let digits = before.trim_start_matches('-');
+            if after.len() != 3 || after.contains(['e', 'E']) || digits.len() > 3 || digits.starts_with('0') {
+                return Ok(true);
+            }
+            doubtful.get_or_insert((number, word));
+        }
+    }
+    doubtful.map_or(Ok(false), |(line, word)| {
+        let word = quoted(word);
+        Err(fault!("{word} may have a decimal comma or a thousands separator; write it with a point")
+            .at_line(line))
+    })
+}

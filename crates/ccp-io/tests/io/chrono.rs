@@ -1,0 +1,132 @@
+//! Every layout of Chrono's exports, made from one step that Chrono 10 wrote.
+
+use std::fs;
+
+use ccp_core::{Model, Problem, Residual};
+use ccp_io::ReadOptions;
+
+use crate::support::*;
+
+const PARTS: [&str; 6] = ["H", "Cq", "E", "f", "b", "fric"];
+
+fn part(name: &str) -> String {
+    fs::read_to_string(repository(&format!("data/joint_limit/problem_{name}.dat"))).unwrap()
+}
+
+fn expected() -> Problem {
+    load(repository("data/joint_limit")).into_problem()
+}
+
+/// The export with each part renamed and rewritten; a part with no name is left out.
+fn export(change: impl Fn(&str, String) -> (String, String)) -> tempfile::TempDir {
+    let files = PARTS.map(|name| change(name, part(name)));
+    folder(
+        &files
+            .iter()
+            .filter(|file| !file.0.is_empty())
+            .map(|(name, text)| (name.as_str(), text))
+            .collect::<Vec<_>>(),
+    )
+}
+
+fn with_part(changed: &str, replacement: Option<&str>) -> tempfile::TempDir {
+    export(|name, text| match replacement {
+        _ if name != changed => (format!("p_{name}.dat"), text),
+        Some(text) => (format!("p_{name}.dat"), text.to_owned()),
+        None => Default::default(),
+    })
+}
+
+#[test]
+fn joint_rows_move_behind_the_contacts() {
+    let problem = expected();
+    assert_eq!(problem.file_rows().unwrap(), [7, 8, 9, 5, 6, 0, 1, 2, 3, 4]);
+    assert_eq!((problem.cones().unilaterals(), problem.cones().bilaterals()), (2, 5));
+    assert_eq!(problem.b().unwrap()[0], 4.106514155865e-01);
+    let first_entry: Vec<f64> =
+        part("Cq").split_whitespace().take(3).map(|word| word.parse().unwrap()).collect();
+    assert_eq!(problem.d().unwrap().get(first_entry[1] as usize - 1, 5), Some(&first_entry[2]));
+}
+
+#[test]
+fn versions_6_to_8_name_their_files_otherwise() {
+    for prefix in ["", "dump", "dump_"] {
+        let old = export(|name, text| (format!("{prefix}{}.dat", name.replace('H', "M")), text));
+        assert_same(load(old.path()).problem(), &expected(), prefix);
+    }
+}
+
+#[test]
+fn indices_may_count_from_zero() {
+    let shift = |line: &str| {
+        let words: Vec<_> = line.split(' ').collect();
+        let index = |at: usize| words[at].parse::<usize>().unwrap() - 1;
+        format!("{} {} {}\n", index(0), index(1), words[2])
+    };
+    let files = export(|name, text| {
+        let text = if PARTS[..3].contains(&name) { text.lines().map(shift).collect() } else { text };
+        (format!("p_{name}.dat"), text)
+    });
+    assert_same(load(files.path()).problem(), &expected(), "zero-based");
+}
+
+#[test]
+fn compliance_has_either_sign_and_follows_its_row() {
+    for text in ["8 8 0.25\n", "8 8 -0.25\n"] {
+        assert_eq!(
+            nonzeros(load(with_part("E", Some(text)).path()).problem().compliance()),
+            [((0, 0), 0.25)]
+        );
+    }
+    assert_refused(with_part("E", Some("8 7 0.25\n")).path(), &["p_E.dat", "diagonal"]);
+}
+
+#[test]
+fn without_fric_both_flags_are_needed() {
+    let (files, options) = (with_part("fric", None), ReadOptions::default());
+    assert_refused(files.path(), &["--mu", "--bilaterals", "export_problem.py"]);
+    assert!(ccp_io::read_with(files.path(), &options.clone().mu(0.3)).is_err());
+    assert!(ccp_io::read_with(files.path(), &options.clone().mu(0.3).bilaterals(5)).is_err());
+    let loaded =
+        ccp_io::read_with(files.path(), &options.mu(0.300000011921).bilaterals(5).unilaterals(2)).unwrap();
+    assert_same(loaded.problem(), &expected(), "flags");
+    assert_eq!(loaded.problem().file_rows(), expected().file_rows());
+}
+
+#[test]
+fn the_automatic_layout_brings_chronos_answer() {
+    let options = ReadOptions::default().mu(0.3).bilaterals(5);
+    let loaded = ccp_io::read_with(sample("chrono-automatic"), &options).unwrap();
+    let (problem, answer) = (loaded.problem(), loaded.stored_impulses().unwrap());
+    assert_eq!((problem.k().unwrap().len(), problem.b().unwrap()[0]), (12, -1.999862492085e-01));
+    assert!(problem.residual(answer, Model::Relaxed, Residual::Scaled) < 1e-6);
+}
+
+#[test]
+fn several_exports_in_a_folder_are_told_apart() {
+    let files = copy_of(&repository("data/joint_limit"));
+    for name in PARTS {
+        let text = part(name).replace("0.300000011921", "0.5");
+        fs::write(files.path().join(format!("later_{name}.dat.gz")), gzip(text.as_bytes())).unwrap();
+    }
+    assert_refused(files.path(), &["2 Chrono exports", "later_Cq.dat.gz", "problem_Cq.dat"]);
+    for (name, mu) in [("later_b.dat.gz", 0.5), ("later", 0.5), ("problem_fric.dat", 0.300000011921)] {
+        assert_eq!(load(files.path().join(name)).problem().cones().mu(), [mu]);
+    }
+    let found = ccp_io::find_problems(files.path()).unwrap();
+    assert_eq!(
+        found.iter().map(|path| name(path)).collect::<Vec<_>>(),
+        ["later_Cq.dat.gz", "problem_Cq.dat"]
+    );
+    assert_eq!(ccp_io::input_files(&found[0]).unwrap().len(), 6);
+}
+
+#[test]
+fn faults_name_the_part() {
+    assert_refused(with_part("H", None).path(), &["H (or M) file is missing"]);
+    assert_refused(with_part("Cq", Some("1 1 1\n\n11 1 1\n")).path(), &["p_Cq.dat, line 3", "10 by 12"]);
+    assert_refused(with_part("b", Some("0.5\n1,5e-3\n")).path(), &["p_b.dat, line 2"]);
+    assert_refused(with_part("fric", Some(&"-2\n".repeat(9))).path(), &["p_fric.dat", "9 entries"]);
+    assert_refused(with_part("fric", Some(&part("fric").replace("-1\n-1", "-1\n-2"))).path(), &["entry 8"]);
+    assert_noted(&load(with_part("Cq", Some("1 1 1\n")).path()), "last 9 rows are empty");
+}

@@ -1,0 +1,68 @@
+//! Input past the limits is refused without the memory that it asks for.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+fn oversized_input_is_refused() {
+    const HUGE: &str = "3000000000";
+    let sparse = format!(r#"{{"shape": [{HUGE}, {HUGE}], "rows": [0], "cols": [0], "values": [1]}}"#);
+    let column = format!(r#"{{"shape": [{HUGE}, 1], "rows": [], "cols": [], "values": []}}"#);
+    let market = format!("%%MatrixMarket matrix array real symmetric\n{HUGE} {HUGE}\n1\n");
+    let files = folder(&[
+        ("n.json", format!(r#"{{"mu": 0.5, "N": {sparse}, "r": [1, 0, 0]}}"#).into_bytes()),
+        ("all.json", format!(r#"{{"mu": 0.5, "N": {sparse}, "r": {column}}}"#).into()),
+        ("mass.json", format!(r#"{{"mu": 0.5, "M": {sparse}, "D": {sparse}, "r": [1, 0, 0]}}"#).into()),
+        ("joints.json", br#"{"mu": [], "bilaterals": 1e15, "N": [[1]], "r": [1]}"#.into()),
+        ("deep.json", format!(r#"{{"N": {}"#, "[".repeat(100_000)).into()),
+        ("market/N.mtx", market.into()),
+        ("market/r.txt", b"1 0 0".into()),
+        ("market/mu.txt", b"0.5".into()),
+        ("expanding.json.gz", gzip(&vec![b' '; 1 << 20]).repeat(1100)),
+        ("twice.gz", gzip(&gzip(b"{}"))),
+    ]);
+    for (file, fragment) in [
+        ("n.json", "call for 3 by 3"),
+        ("all.json", "does not back"),
+        ("mass.json", "does not back"),
+        ("joints.json", "bilateral rows"),
+        ("deep.json", "line 1"),
+        ("market", "but holds 1"),
+        ("expanding.json.gz", "limit of 1 GiB"),
+        ("twice.gz", "compressed twice"),
+    ] {
+        assert_refused(files.path().join(file), &[fragment]);
+    }
+    assert_refused(sample("foreign/refused-unbacked.hdf5"), &["vectors/mu", "does not back"]);
+    assert_refused(sample("foreign/refused-expanding.hdf5"), &["vectors/mu", "limit of 1 GiB"]);
+    assert_refused(sample("foreign/refused-nested.mat"), &["limit of 16"]);
+
+    // A file with holes takes no room on these systems.
+    if cfg!(unix) {
+        let path = files.path().join("huge.json");
+        fs::write(&path, " ".repeat(5000)).unwrap();
+        fs::File::options().write(true).open(&path).unwrap().set_len(33 << 30).unwrap();
+        assert_refused(&path, &["limit of 32 GiB"]);
+        assert_refused("/dev/zero", &["binary data"]);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn refusing_needs_less_than_256_megabytes() {
+    let script = r#"ulimit -v 262144 && exec "$0" --exact limits::oversized_input_is_refused"#;
+    let run = std::process::Command::new("sh")
+        .args(["-c", script])
+        .arg(std::env::current_exe().unwrap())
+        .output()
+        .unwrap();
+    assert_says(&String::from_utf8_lossy(&[run.stdout, run.stderr].concat()), &["1 passed"]);
+}
+
+#[test]
+fn a_file_that_shrinks_a_thousandfold_is_read_within_the_limit() {
+    let problem = fs::read(sample("frozen/local.json")).unwrap();
+    let files = folder(&[("p.json.gz", [gzip(&problem), gzip(&vec![b' '; 1 << 20]).repeat(20)].concat())]);
+    assert_eq!(load(files.path().join("p.json.gz")).problem().rows(), 4);
+}

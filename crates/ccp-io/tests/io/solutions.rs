@@ -1,0 +1,81 @@
+//! Solution files, and the other places that impulses come from.
+
+use ccp_core::{Friction, Model, Problem, Residual};
+use ccp_io::{read_impulses, solution_json, write_solution};
+use ccp_solvers::{Options, Registry, Solution};
+
+use crate::support::*;
+
+fn solve(problem: &Problem, options: Options) -> Solution {
+    Registry::default().parse(Registry::DEFAULT).unwrap().solve(problem, &options.max_iterations(20)).unwrap()
+}
+
+#[test]
+fn impulses_are_stored_in_the_files_row_order() {
+    let problem = load(repository("data/joint_limit")).into_problem();
+    let solution = solve(&problem, Options::default());
+    let json: serde_json::Value = serde_json::from_str(&solution_json(&problem, &solution)).unwrap();
+    // Chrono's first row is the problem's first bilateral one.
+    assert_ne!(solution.impulses()[5], solution.impulses()[0]);
+    assert_eq!(json["impulses"][0], solution.impulses()[5]);
+    assert_eq!((&json["version"], &json["residual"]), (&1.into(), &solution.residual().into()));
+    assert_eq!(json["velocities"].as_array().unwrap().len(), 12);
+    assert!(json.get("friction").is_none());
+
+    let out = scratch();
+    for file in ["s.json", "s.json.gz", "s.mat", "s.npz", "s.mtx", "s.csv", "s"] {
+        write_solution(out.path().join(file), &problem, &solution).unwrap();
+        assert_eq!(
+            read_impulses(out.path().join(file), &problem).unwrap().impulses(),
+            solution.impulses(),
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn a_solution_tells_which_problem_it_solves() {
+    let problem = load(sample("frozen/global.json")).into_problem();
+    let options = Options::default().friction(Friction::Prism(5)).normal_estimate([0.5, 0.25]);
+    let solution = solve(&problem, options.model(Model::Relaxed).residual(Residual::Max));
+    let out = scratch();
+    for file in ["s.json", "s.mat", "s.npz"] {
+        write_solution(out.path().join(file), &problem, &solution).unwrap();
+        let stored = read_impulses(out.path().join(file), &problem).unwrap();
+        assert_eq!((stored.model(), stored.residual_kind()), (Some(Model::Relaxed), Some(Residual::Max)));
+        assert_eq!(
+            (stored.friction(), stored.normal_estimate()),
+            (Some(Friction::Prism(5)), Some(&[0.5, 0.25][..]))
+        );
+        assert_refused(out.path().join(file), &["a solution, not a problem"]);
+    }
+}
+
+#[test]
+fn the_frozen_solution_still_opens() {
+    let problem = load(repository("data/sliding.json")).into_problem();
+    let stored = read_impulses(sample("frozen/solution.json"), &problem).unwrap();
+    assert_eq!((stored.impulses(), stored.model()), (&[1.0, -0.5, 0.0][..], Some(Model::Coulomb)));
+}
+
+#[test]
+fn impulses_alone_are_enough_and_are_checked() {
+    let problem = load(repository("data/sliding.json")).into_problem();
+    let read = |text: &str| read_impulses(folder(&[("s", text)]).path().join("s"), &problem);
+    for text in
+        [r#"{"impulses": [1, -0.5, 0], "residual": null}"#, "[1, -0.5, 0]", "1\n-0.5\n0\n", "1;-0,5;0"]
+    {
+        let stored = read(text).unwrap();
+        assert_eq!((stored.impulses(), stored.model()), (&[1.0, -0.5, 0.0][..], None));
+    }
+    for (text, fragment) in [
+        ("[1, 0]", "2 entries, but the problem has 3 rows"),
+        (r#"{"impulses": [1, null, 0]}"#, "finite number"),
+        (r#"{"impulses": [1, 0, 0], "version": 2}"#, "version 2"),
+        (r#"{"velocities": [1, 0, 0]}"#, "\"impulses\""),
+    ] {
+        assert_says(&read(text).unwrap_err().to_string(), &[fragment]);
+    }
+    let fclib = sample("foreign/global-h5py-fclib.hdf5");
+    assert_eq!(read_impulses(&fclib, load(&fclib).problem()).unwrap().impulses()[6], 6.0);
+}
