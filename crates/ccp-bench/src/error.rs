@@ -13,6 +13,12 @@ pub enum Error {
         /// What the system answered.
         source: std::io::Error,
     },
+    /// A problem, a solution or a report could not be read or written.
+    #[error(transparent)]
+    Io(#[from] ccp_io::Error),
+    /// A solver's name or the options are invalid.
+    #[error(transparent)]
+    Solve(#[from] ccp_solvers::SolveError),
     /// The request or a stored file makes no sense; the text says why.
     #[error("{0}")]
     Invalid(String),

@@ -1,7 +1,20 @@
 //! Comparisons, benchmark suites and studies of frictional contact solvers, with their figures and reports.
+//!
+//! [`Compare`] runs solvers on one problem and draws their curves. [`suite`] runs them on many, each
+//! run in a process of its own. [`External`] makes any program a solver.
 
+mod compare;
 mod error;
+mod external;
+mod facts;
 pub mod plot;
+mod process;
 pub mod report;
+pub mod suite;
+mod timing;
 
+pub use compare::{Compare, Comparison, Run, history_table, usual_solvers};
 pub use error::Error;
+pub use external::External;
+pub use facts::{conflict, facts};
+pub use timing::fastest_solve;

@@ -1,3 +1,70 @@
-//! The `ccp` program.
+//! The `ccp` program: arguments in, text out.
 
-fn main() {}
+mod commands;
+mod flags;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Anything that ends a command with exit status 2.
+type Failure = Box<dyn std::error::Error>;
+/// Whether the command reached its goal (exit status 0) or fell short (1).
+type Outcome = Result<bool, Failure>;
+
+/// Solve, check and compare the cone complementarity problems of frictional contact
+#[derive(Parser)]
+#[command(
+    name = "ccp",
+    version,
+    after_help = "\
+Examples:
+  ccp solve data/settled_320 --out solution.json
+  ccp compare data/settled_320 --out out
+
+Exit status: 0 converged or done, 1 fell short (the output is still written), 2 bad input or usage."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Info(commands::info::Args),
+    Solve(commands::solve::Args),
+    Check(commands::check::Args),
+    Compare(commands::compare::Args),
+    Convert(commands::convert::Args),
+    Solvers(commands::solvers::Args),
+    Bench(commands::bench::Args),
+    Merge(commands::merge::Args),
+}
+
+fn run() -> Outcome {
+    if ccp_bench::suite::serve(ccp_solvers::Registry::default)? {
+        return Ok(true);
+    }
+    match Cli::parse().command {
+        Command::Info(args) => commands::info::run(args),
+        Command::Solve(args) => commands::solve::run(args),
+        Command::Check(args) => commands::check::run(args),
+        Command::Compare(args) => commands::compare::run(args),
+        Command::Convert(args) => commands::convert::run(args),
+        Command::Solvers(args) => commands::solvers::run(args),
+        Command::Bench(args) => commands::bench::run(args),
+        Command::Merge(args) => commands::merge::run(args),
+    }
+}
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(1),
+        Err(failure) => {
+            terminal::error(failure);
+            ExitCode::from(2)
+        }
+    }
+}

@@ -139,6 +139,16 @@ impl Task {
         self.clock.ending().is_some()
     }
 
+    /// Whether the solve was cancelled, whatever the time.
+    pub fn is_cancelled(&self) -> bool {
+        self.clock.is_cancelled()
+    }
+
+    /// Takes time that was not spent on solving off the clock, such as the start of another program.
+    pub fn discount(&self, time: Duration) {
+        self.clock.discount(time);
+    }
+
     /// The threads that the method may use. If over 1, it runs in a rayon pool of that size.
     pub fn threads(&self) -> usize {
         self.threads

@@ -13,12 +13,13 @@ mod cell;
 mod page;
 mod table;
 
-use std::io::Write;
 use std::path::Path;
 
 pub use cell::Cell;
 pub use page::Page;
+pub(crate) use page::Plate;
 pub use table::Table;
+pub(crate) use table::csv_line;
 
 use crate::Error;
 
@@ -42,12 +43,8 @@ pub(crate) fn escape(text: &str) -> String {
 
 /// Writes a file whole or not at all, and creates its folder.
 pub(crate) fn write_file(path: &Path, content: &[u8]) -> Result<(), Error> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let write = || {
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        file.write_all(content)?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(Error::at(path))
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder).map_err(Error::at(folder))?;
+    }
+    Ok(ccp_io::write_file(path, content)?)
 }

@@ -16,6 +16,13 @@ enum Block {
     Figure(String),
 }
 
+/// A figure with the name of its files and its caption.
+pub(crate) struct Plate {
+    pub name: String,
+    pub figure: Figure,
+    pub caption: String,
+}
+
 /// A report, built from top to bottom. Every string given to it is shown as text.
 #[derive(Clone, Debug)]
 pub struct Page {
@@ -53,7 +60,7 @@ impl Page {
     pub fn list(&mut self, items: impl IntoIterator<Item = impl Display>) -> &mut Self {
         let items: String =
             items.into_iter().map(|item| format!("<li>{}</li>\n", escape(&item.to_string()))).collect();
-        self.html(format!("<ul>\n{items}</ul>\n"))
+        if items.is_empty() { self } else { self.html(format!("<ul>\n{items}</ul>\n")) }
     }
 
     /// Adds names with their values, such as the settings of a run.
@@ -91,6 +98,10 @@ impl Page {
             format!("<figure>{}<figcaption>{}</figcaption></figure>\n", figure.to_svg(), escape(caption));
         self.blocks.push(Block::Figure(html));
         self
+    }
+
+    pub(crate) fn plates(&mut self, plates: &[Plate]) -> &mut Self {
+        plates.iter().fold(self, |page, plate| page.figure(&plate.figure, &plate.caption))
     }
 
     /// The page as an HTML document.

@@ -38,7 +38,7 @@ impl Table {
 
     /// The table as CSV, with numbers that read back exactly.
     pub fn to_csv(&self) -> String {
-        self.lines().map(|row| row.iter().map(Cell::to_csv).collect::<Vec<_>>().join(",") + "\n").collect()
+        self.lines().map(|row| csv_line(row)).collect()
     }
 
     /// Writes the table as a CSV file, whole or not at all.
@@ -74,6 +74,10 @@ impl Table {
     fn numeric_columns(&self) -> Vec<bool> {
         (0..self.columns.len()).map(|i| self.rows.iter().any(|row| row[i].is_number())).collect()
     }
+}
+
+pub(crate) fn csv_line(cells: &[Cell]) -> String {
+    cells.iter().map(Cell::to_csv).collect::<Vec<_>>().join(",") + "\n"
 }
 
 impl fmt::Display for Table {

@@ -45,7 +45,11 @@ impl Clock {
     pub(crate) fn paused<T>(&self, work: impl FnOnce(Duration) -> T) -> T {
         let (stopped, shown) = (Instant::now(), self.elapsed());
         let result = work(shown);
-        self.paused_nanos.fetch_add(stopped.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        self.discount(stopped.elapsed());
         result
+    }
+
+    pub(crate) fn discount(&self, time: Duration) {
+        self.paused_nanos.fetch_add(time.as_nanos() as u64, Ordering::Relaxed);
     }
 }

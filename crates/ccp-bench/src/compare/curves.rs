@@ -1,0 +1,150 @@
+//! The convergence curves of one round.
+
+use ccp_core::Model;
+use ccp_solvers::{Options, Record, Solution};
+
+use super::Round;
+use crate::plot::{Axis, Color, Figure, Series};
+use crate::report::Plate;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Along {
+    Iterations,
+    Time,
+}
+
+impl Along {
+    const BOTH: [Self; 2] = [Self::Iterations, Self::Time];
+
+    fn of(self, record: &Record) -> f64 {
+        if self == Self::Iterations { record.iteration as f64 } else { record.seconds }
+    }
+
+    fn plate(self, round: &Round, name: &str, y: Axis, value: &dyn Fn(&Record) -> Option<f64>) -> Plate {
+        let (suffix, x) = match self {
+            Self::Iterations => ("iterations", Axis::log("iteration")),
+            Self::Time => ("time", Axis::log("time").unit("s")),
+        };
+        let curve = |solution: &Solution| {
+            let points = iterates(solution).filter_map(|record| Some((self.of(record), value(record)?)));
+            Series::solver(solution.solver(), points)
+        };
+        let figure = Figure::new(x, y).all_series(round.solutions().map(curve));
+        Plate { name: format!("{name}-{suffix}"), figure, caption: String::new() }
+    }
+}
+
+/// The start has no place on a logarithmic axis.
+fn iterates(solution: &Solution) -> impl Iterator<Item = &Record> {
+    solution.history().iter().filter(|record| record.iteration > 0)
+}
+
+/// |f − f*| / |f*|, or the plain difference where f* is 0.
+pub(super) fn objective_gap(objective: f64, best: f64) -> f64 {
+    (objective - best).abs() / if best == 0.0 { 1.0 } else { best.abs() }
+}
+
+pub(super) fn plates(round: &Round, options: &Options) -> Vec<Plate> {
+    let mut plates = Vec::new();
+    let mut add = |caption: &str, make: &dyn Fn(Along) -> Plate| {
+        let [first, second] = Along::BOTH.map(make);
+        plates.push(Plate { caption: caption.to_owned(), ..first });
+        plates.push(Plate { caption: "The same against time, set-up included.".to_owned(), ..second });
+    };
+    add(
+        "The residual of each iterate, recomputed from the problem. Words mark the start of a stage.",
+        &|along| residual(round, options, along),
+    );
+
+    let Some((best, best_residual)) = round.best() else { return plates };
+    let range = objective_range(round, best.objective());
+    add(
+        "The objective ½γᵀNγ + rᵀγ. The axis leaves out iterates far from the best known value.",
+        &|along| {
+            let axis = Axis::linear("objective").range(range.0, range.1);
+            along.plate(round, "objective", axis, &|record| Some(record.objective))
+        },
+    );
+    let caveat = match round.problem.model() {
+        Model::Relaxed => "",
+        _ => " Coulomb's model can have several solutions, so a curve may level off at another one.",
+    };
+    let caption = format!(
+        "|f − f*| / |f*|, where f* = {:.9e} belongs to the most accurate answer (scaled residual {best_residual:.1e}).{caveat}",
+        best.objective()
+    );
+    add(&caption, &|along| {
+        let gap = |record: &Record| Some(objective_gap(record.objective, best.objective()).max(f64::EPSILON));
+        along.plate(round, "objective-gap", Axis::log("relative objective gap"), &gap)
+    });
+    let kind = if round.problem.is_global() { "body" } else { "constraint" };
+    let caption = match &round.reference {
+        Some(reference) => format!(
+            "Distance of the {kind} velocities from the reference's (scaled residual {:.1e}), over that at zero impulse.{caveat}",
+            reference.residual()
+        ),
+        None => "There is no velocity error: no accurate reference solution was found in the time limit."
+            .to_owned(),
+    };
+    add(&caption, &|along| {
+        let error = |record: &Record| Some(record.velocity_error?.max(f64::EPSILON));
+        along.plate(round, "velocity-error", Axis::log("relative velocity error"), &error)
+    });
+    plates.push(active_set_changes(round));
+    plates
+}
+
+fn residual(round: &Round, options: &Options, along: Along) -> Plate {
+    let axis = Axis::log(format!("{} residual", options.residual));
+    let mut plate = along.plate(round, "residual", axis, &|record| Some(record.residual));
+    plate.figure = plate.figure.level(options.tolerance, "tolerance");
+    for solution in round.solutions() {
+        let records: Vec<&Record> = iterates(solution).collect();
+        let mut named = vec![""];
+        for stage in records.chunk_by(|a, b| a.stage == b.stage).map(|stage| stage[0]) {
+            // A method that alternates between stages would bury its curve in words.
+            if !named.contains(&stage.stage) {
+                named.push(stage.stage);
+                let at = (along.of(stage), stage.residual);
+                let dot = Series::scatter("", [at]).color(Color::of_solver(solution.solver())).weight(0.7);
+                plate.figure = plate.figure.series(dot).note(at, stage.stage);
+            }
+        }
+    }
+    plate
+}
+
+/// From the start to the best known value, with room for moderate overshoot on either side.
+fn objective_range(round: &Round, best: f64) -> (f64, f64) {
+    let start =
+        round.solutions().find_map(|solution| solution.history().first()).map_or(0.0, |r| r.objective);
+    let reach = 1.5 * (start - best).abs();
+    let near =
+        round.solutions().flat_map(iterates).map(|r| r.objective).filter(|f| (f - best).abs() <= reach);
+    let (low, high) = near.fold((best, best), |(low, high), f| (low.min(f), high.max(f)));
+    (low - 0.04 * (high - low), high + 0.04 * (high - low))
+}
+
+/// Late iterations change a contact now and then, so single counts would be a comb of zeros and ones.
+fn active_set_changes(round: &Round) -> Plate {
+    const WINDOWS_PER_DECADE: f64 = 8.0;
+    let curve = |solution: &Solution| {
+        let known: Vec<(f64, f64)> = iterates(solution)
+            .filter_map(|record| Some((record.iteration as f64, record.active_set_changes? as f64)))
+            .collect();
+        let window = |point: &(f64, f64)| (WINDOWS_PER_DECADE * point.0.log10()).floor();
+        let mean = |points: &[(f64, f64)]| {
+            let count = points.len() as f64;
+            points.iter().fold((0.0, 0.0), |sum, point| (sum.0 + point.0 / count, sum.1 + point.1 / count))
+        };
+        Series::solver(solution.solver(), known.chunk_by(|a, b| window(a) == window(b)).map(mean))
+    };
+    let figure = Figure::new(Axis::log("iteration"), Axis::log("active-set changes per iteration"));
+    Plate {
+        name: "active-set-changes".to_owned(),
+        figure: figure.all_series(round.solutions().map(curve)),
+        caption: "Constraints that opened, closed, stuck or slid, averaged over an eighth of a decade. \
+                  A gap means that none did."
+            .to_owned(),
+    }
+}

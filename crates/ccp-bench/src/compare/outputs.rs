@@ -1,0 +1,181 @@
+//! The tables, the page and the files of a comparison.
+
+use std::path::Path;
+
+use ccp_solvers::{Record, Solution, SolveError};
+
+use super::curves;
+use super::lift_off::SideBySide;
+use super::{Comparison, Round, Run};
+use crate::plot::Figure;
+use crate::report::{Cell, Page, Plate, Table};
+use crate::{Error, conflict, facts};
+
+const HISTORY_COLUMNS: [&str; 9] = [
+    "solver",
+    "iteration",
+    "seconds",
+    "residual",
+    "objective",
+    "velocity_error",
+    "active_set_changes",
+    "stage",
+    "model",
+];
+
+fn history_row(solution: &Solution, record: &Record) -> [Cell; 9] {
+    [
+        solution.solver().into(),
+        record.iteration.into(),
+        record.seconds.into(),
+        record.residual.into(),
+        record.objective.into(),
+        record.velocity_error.into(),
+        record.active_set_changes.into(),
+        record.stage.into(),
+        solution.model().name().into(),
+    ]
+}
+
+/// A solution's history, one row per recorded iterate.
+pub fn history_table(solution: &Solution) -> Table {
+    let mut table = Table::new(HISTORY_COLUMNS);
+    solution.history().iter().for_each(|record| table.push(history_row(solution, record)));
+    table
+}
+
+impl Run {
+    fn cells(&self) -> Vec<Cell> {
+        match self.outcome() {
+            Ok(solution) => vec![
+                Cell::verdict(solution.status().name(), solution.is_converged()),
+                solution.iterations().into(),
+                Cell::seconds(solution.seconds()),
+                Cell::scientific(solution.residual()),
+                Cell::digits(solution.objective(), 9),
+            ],
+            Err(SolveError::Unsupported(_)) => vec![Cell::verdict("unsupported", false)],
+            Err(_) => vec![Cell::verdict("failed", false)],
+        }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        match self.outcome() {
+            Ok(solution) => {
+                solution.notes().iter().cloned().chain(solution.certificate().map(conflict)).collect()
+            }
+            Err(error) => vec![error.to_string()],
+        }
+    }
+}
+
+impl Comparison {
+    fn has_both_models(&self) -> bool {
+        self.rounds.len() > 1
+    }
+
+    /// A row per run: solver, status, iterations, time, residual and objective.
+    pub fn table(&self) -> Table {
+        let both = self.has_both_models();
+        let results = ["status", "iterations", "time", "residual", "objective"];
+        let mut table = Table::new(["solver"].into_iter().chain(both.then_some("model")).chain(results));
+        for run in self.runs() {
+            let model = both.then(|| run.model.name().into());
+            table.push([Cell::solver(&run.solver)].into_iter().chain(model).chain(run.cells()));
+        }
+        table
+    }
+
+    /// What the solvers remarked, and why any of them failed.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for (run, note) in self.runs().flat_map(|run| run.notes().into_iter().map(move |note| (run, note))) {
+            let note = if note.starts_with(&run.solver) { note } else { format!("{}: {note}", run.solver) };
+            if !notes.contains(&note) {
+                notes.push(note);
+            }
+        }
+        notes
+    }
+
+    /// The best relaxed and the best Coulomb answer with their lift-off, if both models were solved.
+    pub fn side_by_side(&self) -> Option<Table> {
+        SideBySide::of(&self.rounds).map(|answers| answers.table())
+    }
+
+    /// Every run's [`history_table`], with the objective gap as one more column.
+    pub fn history(&self) -> Table {
+        let mut table = Table::new(HISTORY_COLUMNS.into_iter().chain(["objective_gap"]));
+        for round in &self.rounds {
+            let best = round.best().map(|(best, _)| best.objective());
+            for solution in round.solutions() {
+                for record in solution.history() {
+                    let gap = best.map(|best| curves::objective_gap(record.objective, best));
+                    table.push(history_row(solution, record).into_iter().chain([gap.into()]));
+                }
+            }
+        }
+        table
+    }
+
+    fn plates(&self, round: &Round) -> Vec<Plate> {
+        let mut plates = curves::plates(round, &self.options);
+        for plate in plates.iter_mut().filter(|_| self.has_both_models()) {
+            plate.name = format!("{}-{}", round.problem.model(), plate.name);
+        }
+        plates
+    }
+
+    /// Every figure, with the name of its files, such as `residual-time`.
+    pub fn figures(&self) -> Vec<(String, Figure)> {
+        let curves = self.rounds.iter().flat_map(|round| self.plates(round));
+        let answers = SideBySide::of(&self.rounds).map(|answers| answers.plates()).unwrap_or_default();
+        curves.chain(answers).map(|plate| (plate.name, plate.figure)).collect()
+    }
+
+    /// The report.
+    pub fn page(&self) -> Page {
+        let (problem, options) = (&self.rounds[0].problem, &self.options);
+        let mut page =
+            Page::new(if problem.title().is_empty() { "Solver comparison" } else { problem.title() });
+        let model = if self.has_both_models() {
+            "Both models".into()
+        } else {
+            format!("The {} model", problem.model())
+        };
+        page.paragraph(&format!(
+            "{model}, with the friction set {}. A solver has converged when the {} residual of its answer, \
+             recomputed from the problem, is at most {:e}. Each had {}.",
+            problem.cones().friction(),
+            options.residual,
+            options.tolerance,
+            Cell::seconds(options.time_limit.unwrap_or_default().as_secs_f64()),
+        ));
+        page.table(&self.table()).list(self.notes());
+        if let Some(answers) = SideBySide::of(&self.rounds) {
+            page.heading("Relaxed against Coulomb").table(&answers.table()).plates(&answers.plates());
+        }
+        for round in &self.rounds {
+            page.heading(&format!("Convergence under the {} model", round.problem.model()))
+                .plates(&self.plates(round));
+        }
+        let threads = options.threads.unwrap_or_else(crate::process::cores).to_string();
+        page.heading("Problem").facts(facts(problem));
+        page.heading("Machine")
+            .facts([("processor", crate::process::processor()), ("most threads", threads)]);
+        page
+    }
+
+    /// Writes `report.html`, `summary.csv`, `history.csv` and each figure as SVG and PNG into `folder`;
+    /// with both models also `contacts.csv`.
+    pub fn save(&self, folder: impl AsRef<Path>) -> Result<(), Error> {
+        let folder = folder.as_ref();
+        self.table().save(folder.join("summary.csv"))?;
+        self.history().save(folder.join("history.csv"))?;
+        if let Some(answers) = SideBySide::of(&self.rounds) {
+            answers.contacts().save(folder.join("contacts.csv"))?;
+        }
+        self.page().save(folder.join("report.html"))?;
+        self.figures().iter().try_for_each(|(name, figure)| figure.save_pictures(folder, name))
+    }
+}

@@ -1,0 +1,56 @@
+//! A problem and a conflict in it, in words.
+
+use ccp_core::{Certificate, Problem};
+
+use crate::report::Cell;
+
+/// The sizes, structure and conditioning of a problem, as names and values for a reader.
+pub fn facts(problem: &Problem) -> Vec<(&'static str, String)> {
+    let (cones, summary) = (problem.cones(), problem.summary());
+    let rounded = |value: f64| Cell::digits(value, 3).to_string();
+    let kind = match (problem.is_global(), problem.n().is_some()) {
+        (true, _) => "global (M, D, k, b)",
+        (_, true) => "local (N, r)",
+        _ => "local (D, M, r)",
+    };
+    let matrices =
+        [("N", problem.n()), ("M", problem.m()), ("D", problem.d()), ("compliance", problem.compliance())];
+    let entries: Vec<String> = matrices
+        .iter()
+        .filter_map(|(name, matrix)| Some(format!("{} in {name}", (*matrix)?.nnz())))
+        .collect();
+    let count = |count: usize| (count > 0).then(|| count.to_string());
+    let friction =
+        |(low, high): (f64, f64)| if low == high { low.to_string() } else { format!("{low} to {high}") };
+    let mass =
+        |size| if size <= 1 { "diagonal".to_owned() } else { format!("coupled blocks of up to {size} rows") };
+    let islands = match summary.islands {
+        0 | 1 => summary.islands.to_string(),
+        count => format!("{count}, the largest of size {}", summary.largest_island),
+    };
+    let all = [
+        ("kind", Some(format!("{kind}, {}D", cones.dim()))),
+        ("contacts", Some(cones.contacts().to_string())),
+        ("unilateral rows", count(cones.unilaterals())),
+        ("bilateral rows", count(cones.bilaterals())),
+        ("rows", Some(problem.rows().to_string())),
+        ("degrees of freedom", problem.m().map(|m| m.rows().to_string())),
+        ("stored entries", Some(entries.join(", "))),
+        ("mass matrix", summary.largest_mass_block.map(mass)),
+        ("friction", summary.friction_range.map(friction)),
+        ("mass ratio", summary.mass_ratio.map(rounded)),
+        ("islands", Some(islands)),
+        ("asymmetry of N", Some(Cell::scientific(summary.asymmetry).to_string())),
+        ("condition of N", summary.condition.map(|value| format!("at least {}", rounded(value)))),
+    ];
+    all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+/// Names the contacts and joints that contradict each other, the most involved first.
+pub fn conflict(certificate: &Certificate) -> String {
+    const NAMED: usize = 12;
+    let all = certificate.conflict();
+    let named: Vec<String> = all.iter().take(NAMED).map(ToString::to_string).collect();
+    let more = if all.len() > NAMED { format!(" and {} more", all.len() - NAMED) } else { String::new() };
+    format!("no motion satisfies {}{more} (counted from 0)", named.join(", "))
+}

@@ -1,0 +1,152 @@
+//! The settings that all runs of a suite share.
+
+use std::time::Duration;
+
+use ccp_core::{Form, Friction, Model, Residual};
+use ccp_io::ReadOptions;
+use ccp_solvers::Options;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::report::Cell;
+
+/// The settings that all runs of a suite share. A run under other conditions is another run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Conditions {
+    /// The friction law; by default each file's own.
+    #[serde(with = "by_name")]
+    pub model: Option<Model>,
+    /// The unknowns to work in; by default each solver's best.
+    #[serde(with = "by_name")]
+    pub form: Option<Form>,
+    /// The contacts' set; the cone by default.
+    #[serde(with = "by_name")]
+    pub friction: Option<Friction>,
+    /// The residual that the tolerances apply to; the scaled one by default.
+    #[serde(with = "by_name")]
+    pub residual: Option<Residual>,
+    /// The most iterations of a solve.
+    pub max_iterations: Option<usize>,
+    /// The most seconds of a solve: 60. A run that ignores it is killed after about three times as long.
+    pub time_limit: f64,
+    /// The most bytes that a run may allocate: 8 GiB. Only Linux enforces it.
+    pub memory_limit: u64,
+    /// The most threads of a solve; all cores by default.
+    pub threads: Option<usize>,
+    /// Each run reports the fastest of this many solves: 1.
+    pub repeat: usize,
+    /// See [`ReadOptions::mu`].
+    pub mu: Option<f64>,
+    /// See [`ReadOptions::dim`].
+    pub dim: Option<usize>,
+    /// See [`ReadOptions::unilaterals`].
+    pub unilaterals: Option<usize>,
+    /// See [`ReadOptions::bilaterals`].
+    pub bilaterals: Option<usize>,
+}
+
+impl Default for Conditions {
+    fn default() -> Self {
+        Self {
+            model: None,
+            form: None,
+            friction: None,
+            residual: None,
+            max_iterations: None,
+            time_limit: 60.0,
+            memory_limit: 8 << 30,
+            threads: None,
+            repeat: 1,
+            mu: None,
+            dim: None,
+            unilaterals: None,
+            bilaterals: None,
+        }
+    }
+}
+
+impl Conditions {
+    pub(super) fn validate(&self) -> Result<(), Error> {
+        let rules = [
+            (
+                self.time_limit > 0.0 && self.time_limit.is_finite(),
+                "the time limit must be positive and finite",
+            ),
+            (self.memory_limit >= 16 << 20, "the memory limit must be at least 16M"),
+            (self.threads != Some(0), "the number of threads must be at least 1"),
+            (self.repeat > 0, "the number of repeats must be at least 1"),
+            (self.mu.is_none_or(|mu| mu >= 0.0 && mu.is_finite()), "mu must be finite and not negative"),
+        ];
+        rules.iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, rule)| Err(Error::Invalid((*rule).into())))
+    }
+
+    pub(super) fn duration(&self) -> Duration {
+        Duration::from_secs_f64(self.time_limit.min(1e9))
+    }
+
+    pub(super) fn read_options(&self) -> ReadOptions {
+        ReadOptions::default()
+            .mu(self.mu)
+            .dim(self.dim)
+            .unilaterals(self.unilaterals)
+            .bilaterals(self.bilaterals)
+    }
+
+    pub(super) fn options(&self) -> Options {
+        let mut options =
+            Options::default().residual(self.residual.unwrap_or_default()).time_limit(self.duration());
+        (options.model, options.form, options.friction) = (self.model, self.form, self.friction);
+        (options.max_iterations, options.threads) = (self.max_iterations, self.threads);
+        options
+    }
+
+    pub(super) fn facts(&self) -> Vec<(&'static str, String)> {
+        fn text(value: Option<impl ToString>) -> Option<String> {
+            value.map(|value| value.to_string())
+        }
+        let all = [
+            ("model", text(self.model).or(Some("each file's own".into()))),
+            ("form", text(self.form)),
+            ("friction set", text(self.friction.or(Some(Friction::default())))),
+            ("residual", text(self.residual.or(Some(Residual::default())))),
+            ("iteration limit", text(self.max_iterations)),
+            ("time limit", text(Some(Cell::seconds(self.time_limit)))),
+            ("memory limit", Some(format!("{} MiB", self.memory_limit >> 20))),
+            ("time of a run", (self.repeat > 1).then(|| format!("the fastest of {} solves", self.repeat))),
+            ("friction coefficient", text(self.mu)),
+        ];
+        all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+}
+
+/// Parses an amount of memory such as `512M`, `4G` or `1.5GiB`, in powers of 1024.
+pub fn parse_bytes(text: &str) -> Result<u64, Error> {
+    let lower = text.trim().to_ascii_lowercase();
+    let digits = lower.trim_end_matches(char::is_alphabetic);
+    let unit = lower[digits.len()..].trim_end_matches('b').trim_end_matches('i');
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit);
+    match (digits.trim().parse::<f64>(), power) {
+        (Ok(number), Some(power)) if number > 0.0 => Ok((number * 1024_f64.powi(power as i32)) as u64),
+        _ => Err(Error::Invalid(format!("expected an amount of memory such as 512M or 4G, found {text:?}"))),
+    }
+}
+
+/// Stores a choice under its name on the command line.
+mod by_name {
+    use std::fmt::Display;
+    use std::str::FromStr;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+    pub fn serialize<T: Display, S: Serializer>(value: &Option<T>, out: S) -> Result<S::Ok, S::Error> {
+        value.as_ref().map(T::to_string).serialize(out)
+    }
+
+    pub fn deserialize<'de, T: FromStr<Err: Display>, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Option<T>, D::Error> {
+        Option::<String>::deserialize(from)?.map(|name| name.parse().map_err(de::Error::custom)).transpose()
+    }
+}

@@ -1,0 +1,240 @@
+//! The finished runs of a suite, as tables and as a report.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::Outcome;
+use super::journal::Outcomes;
+use super::plan::{Plan, Planned};
+use super::statistics::{SHIFT, Standings};
+use crate::Error;
+use crate::plot::Figure;
+use crate::report::{Cell, Page, Plate, Table, csv_line};
+
+pub(super) const RESULTS_FILE: &str = "results.csv";
+
+const COLUMNS: [&str; 18] = [
+    "problem",
+    "solver",
+    "tolerance",
+    "start",
+    "status",
+    "iterations",
+    "seconds",
+    "residual",
+    "objective",
+    "model",
+    "contacts",
+    "rows",
+    "title",
+    "message",
+    "ccp_version",
+    "cpu",
+    "threads",
+    "input_sha256",
+];
+
+/// One finished run.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Row {
+    /// The problem's path, from the folder that holds the whole suite.
+    pub problem: String,
+    /// The solver with its settings.
+    pub solver: String,
+    /// The residual that it had to reach.
+    pub tolerance: f64,
+    /// Whether it started from the step before.
+    pub warm: bool,
+    /// The hash of the problem's file, or of the list of its files' hashes.
+    pub input_sha256: String,
+    /// How it ended.
+    pub outcome: Outcome,
+}
+
+impl Row {
+    pub(super) fn new(run: &Planned, outcome: &Outcome) -> Self {
+        let Planned { problem, solver, tolerance, warm, input_sha256, .. } = run.clone();
+        Self { problem, solver, tolerance, warm, input_sha256, outcome: outcome.clone() }
+    }
+
+    fn cells(&self) -> [Cell; 18] {
+        let (outcome, text) = (&self.outcome, |text: &String| Cell::from(text.as_str()));
+        [
+            text(&self.problem),
+            Cell::solver(&self.solver),
+            Cell::scientific(self.tolerance),
+            if self.warm { "warm" } else { "cold" }.into(),
+            Cell::verdict(&outcome.status, outcome.is_converged()),
+            outcome.iterations.into(),
+            outcome.seconds.map(Cell::seconds).into(),
+            outcome.residual.map(Cell::scientific).into(),
+            outcome.objective.map(|objective| Cell::digits(objective, 7)).into(),
+            text(&outcome.model),
+            outcome.contacts.into(),
+            outcome.rows.into(),
+            text(&outcome.title),
+            text(&outcome.message),
+            text(&outcome.ccp_version),
+            text(&outcome.cpu),
+            outcome.threads.into(),
+            text(&self.input_sha256),
+        ]
+    }
+
+    pub(super) fn to_csv(&self) -> String {
+        csv_line(&self.cells())
+    }
+}
+
+/// The finished runs of a suite.
+#[derive(Debug, Clone)]
+pub struct Results {
+    plan: Plan,
+    rows: Vec<Row>,
+}
+
+impl Results {
+    pub(super) fn new(plan: Plan, outcomes: &Outcomes) -> Self {
+        let rows =
+            plan.runs.iter().filter_map(|run| Some(Row::new(run, outcomes.get(&run.fingerprint)?))).collect();
+        Self { plan, rows }
+    }
+
+    /// The runs, by problem, tolerance and solver.
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    /// The number of runs of this suite, or of this shard, that have not finished.
+    pub fn missing(&self) -> usize {
+        let planned = if self.plan.shard.is_some() { self.plan.runs.len() } else { self.plan.total };
+        planned.saturating_sub(self.rows.len())
+    }
+
+    /// Every run with every column, as in `results.csv`.
+    pub fn table(&self) -> Table {
+        let mut table = Table::new(COLUMNS);
+        self.rows.iter().for_each(|row| table.push(row.cells()));
+        table
+    }
+
+    fn standings(&self) -> impl Iterator<Item = Standings<'_>> {
+        self.plan.tolerances.iter().map(|&tolerance| Standings::new(&self.plan, &self.rows, tolerance))
+    }
+
+    /// For each tolerance and solver: the share solved, how often it was fastest, and the shifted geometric
+    /// mean of its times. Unreadable problems and those that some solver has yet to run are left out.
+    pub fn summary(&self) -> Table {
+        let mut table =
+            Table::new(["tolerance", "solver", "solved", "of", "share", "fastest", "mean time", "over best"]);
+        for standings in self.standings() {
+            let means: Vec<f64> =
+                standings.contenders.iter().map(|c| c.mean(self.plan.conditions.time_limit)).collect();
+            let best = means.iter().copied().fold(f64::INFINITY, f64::min);
+            for (contender, mean) in standings.contenders.iter().zip(&means) {
+                table.push([
+                    Cell::scientific(standings.tolerance),
+                    Cell::solver(&contender.label),
+                    contender.solved().into(),
+                    standings.problems().into(),
+                    Cell::percent(contender.solved() as f64 / standings.problems() as f64),
+                    standings.wins(contender).into(),
+                    Cell::seconds(*mean),
+                    Cell::digits(mean / best, 3),
+                ]);
+            }
+        }
+        table
+    }
+
+    fn distinct(&self, value: impl Fn(&Row) -> String) -> Vec<String> {
+        self.rows.iter().map(value).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// What a reader must know before trusting the summary.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.missing() > 0 {
+            notes.push(format!(
+                "{} of the {} runs have not finished",
+                self.missing(),
+                self.missing() + self.rows.len()
+            ));
+        }
+        for status in ["unreadable", "unsupported", "failed", "crashed", "memory_limit"] {
+            let mut rows = self.rows.iter().filter(|row| row.outcome.status == status);
+            if let Some(Row { problem, solver, outcome, .. }) = rows.next() {
+                let (count, message) = (1 + rows.count(), &outcome.message);
+                notes.push(format!("{status}: {count} of the runs, first {solver} on {problem} ({message})"));
+            }
+        }
+        if self.distinct(|row| format!("{} {}", row.outcome.cpu, row.outcome.threads)).len() > 1 {
+            notes.push(
+                "the runs had different processors or numbers of threads, so their times may not compare"
+                    .into(),
+            );
+        }
+        notes
+    }
+
+    /// Every figure, with the name of its files, such as `profile-1e-8`.
+    pub fn figures(&self) -> Vec<(String, Figure)> {
+        let plates = self.standings().flat_map(|standings| standings.plates(self.plan.sequence));
+        plates.map(|Plate { name, figure, .. }| (name, figure)).collect()
+    }
+
+    /// The report.
+    pub fn page(&self) -> Page {
+        let mut page = Page::new(match self.plan.shard {
+            Some(shard) => format!("Benchmark suite, shard {} of {}", shard.index, shard.count),
+            None => "Benchmark suite".to_owned(),
+        });
+        page.paragraph(&format!(
+            "A problem is solved when the residual of the answer, recomputed from the problem, is within the \
+             tolerance. The mean time is geometric, shifted by {}; in it a problem not solved counts as the time \
+             limit. Problems that could not be read, or that some solver has yet to run, are left out.",
+            Cell::seconds(SHIFT)
+        ));
+        page.table(&self.summary()).list(self.notes());
+        for standings in self.standings() {
+            page.heading(&format!("Tolerance {:e}", standings.tolerance))
+                .plates(&standings.plates(self.plan.sequence));
+        }
+        let mut facts = self.plan.conditions.facts();
+        facts.extend(self.plan.externals.iter().map(|definition| ("external solver", definition.clone())));
+        facts.push(("processor", self.distinct(|row| row.outcome.cpu.clone()).join("; ")));
+        facts.push(("most threads", self.distinct(|row| row.outcome.threads.to_string()).join("; ")));
+        facts.push(("ccp", self.distinct(|row| row.outcome.ccp_version.clone()).join("; ")));
+        page.heading("Conditions").facts(facts);
+
+        let mut shown = vec!["problem", "contacts", "solver"];
+        shown.extend((self.plan.tolerances.len() > 1).then_some("tolerance"));
+        shown.extend(self.plan.sequence.then_some("start"));
+        shown.extend(["status", "iterations", "seconds", "residual", "message"]);
+        page.heading("Every run").table(&select(&self.rows, &shown));
+        let mut problems: Vec<Row> = self.rows.clone();
+        problems.dedup_by(|a, b| a.problem == b.problem);
+        page.heading("Problems")
+            .table(&select(&problems, &["problem", "model", "contacts", "rows", "title"]));
+        page
+    }
+
+    pub(super) fn save(&self, folder: &Path) -> Result<(), Error> {
+        self.table().save(folder.join(RESULTS_FILE))?;
+        self.summary().save(folder.join("summary.csv"))?;
+        self.page().save(folder.join("report.html"))?;
+        self.figures().iter().try_for_each(|(name, figure)| figure.save(folder, name))
+    }
+}
+
+/// Some of the columns, for the page.
+fn select(rows: &[Row], columns: &[&str]) -> Table {
+    let places: Vec<usize> =
+        columns.iter().filter_map(|name| COLUMNS.iter().position(|known| known == name)).collect();
+    let mut table = Table::new(columns.iter().map(|&name| if name == "seconds" { "time" } else { name }));
+    for cells in rows.iter().map(Row::cells) {
+        table.push(places.iter().map(|&place| cells[place].clone()));
+    }
+    table
+}

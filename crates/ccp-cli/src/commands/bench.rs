@@ -1,0 +1,98 @@
+use std::path::{Path, PathBuf};
+
+use ccp_bench::suite::{Results, Shard, Suite, Worker, parse_bytes};
+use ccp_solvers::{Options, Registry};
+
+use crate::Outcome;
+use crate::flags::{EffortFlags, GoalFlags, ReadFlags, SolverList, at_least_one, not_negative};
+use crate::terminal::{self, Bar};
+
+/// Run solvers on many problems and draw performance profiles
+///
+/// Each run has a process of its own, and is stored as it ends. The same command resumes an interrupted
+/// suite, and repeats only the runs whose input, solver or settings have changed. The exit status is 0
+/// once every run has ended, however it did.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ccp bench data --solvers auto,apgd,pgs --tol 1e-4,1e-8 --time-limit 5 --out out
+  ccp bench fclib --solvers auto --external 'mine=python3 my_solver.py' --shard 3/20 --out out")]
+pub struct Args {
+    /// Problems, and folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The folder for results.csv and report.html
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Run only part I of N, in a subfolder of DIR; `ccp merge` joins the parts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// How many runs to do at once; they share the cores
+    #[arg(long, value_name = "COUNT", default_value = "1", value_parser = at_least_one)]
+    jobs: usize,
+    /// The problems are consecutive time steps, in order of name: solve each cold and warm
+    #[arg(long)]
+    sequence: bool,
+    #[command(flatten)]
+    list: SolverList,
+    #[command(flatten)]
+    goal: GoalFlags,
+    /// The residuals to reach, each in a run of its own
+    #[arg(long, value_name = "A,B", default_value = "1e-8", value_delimiter = ',', value_parser = not_negative)]
+    tol: Vec<f64>,
+    #[command(flatten)]
+    effort: EffortFlags,
+    /// The most memory of a run, on Linux
+    #[arg(long, value_name = "BYTES", default_value = "8G", value_parser = parse_bytes)]
+    memory_limit: u64,
+    #[command(flatten)]
+    read: ReadFlags,
+}
+
+fn suite(args: &Args) -> Result<Suite, crate::Failure> {
+    let (Args { goal, effort, read, .. }, mut options) = (args, Options::default());
+    (options.friction, options.form) = (goal.friction, effort.form);
+    let mut suite = Suite::new(&args.paths, args.list.chosen(&options)?.iter().map(|solver| solver.name()));
+    (suite.externals, suite.tolerances) = (args.list.own.external.clone(), args.tol.clone());
+    (suite.sequence, suite.shard) = (args.sequence, args.shard);
+
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let set = &mut suite.conditions;
+    (set.model, set.friction, set.residual, set.form) =
+        (goal.model, goal.friction, goal.residual, effort.form);
+    (set.max_iterations, set.repeat, set.memory_limit) = (effort.max_iter, effort.repeat, args.memory_limit);
+    set.time_limit = effort.time_limit.map_or(set.time_limit, |limit| limit.as_secs_f64());
+    set.threads = effort.threads.or((args.jobs > 1).then(|| (cores / args.jobs).max(1)));
+    (set.mu, set.dim, set.unilaterals, set.bilaterals) =
+        (read.mu, read.dim, read.unilaterals, read.bilaterals);
+    Ok(suite)
+}
+
+pub fn run(args: Args) -> Outcome {
+    let mut ledger = suite(&args)?.open(&args.out, &Registry::default())?;
+    let (finished, left) = (ledger.finished(), ledger.pending().len());
+    if ledger.outdated() > 0 {
+        terminal::note(format_args!(
+            "the input, solver or settings of {} earlier runs have changed",
+            ledger.outdated()
+        ));
+    }
+    if finished > 0 {
+        terminal::note(format_args!("resuming: {finished} runs are done and {left} are left"));
+    }
+    let (cancel, bar) = (terminal::interrupt()?, Bar::steps(left));
+    ledger.run(&Worker::this_program()?, args.jobs, &cancel, |row| {
+        bar.advance(format_args!("{} on {}: {}", row.solver, row.problem, row.outcome.status));
+    })?;
+    drop(bar);
+    let folder = ledger.folder().to_owned();
+    present(&ledger.finish()?, &folder)
+}
+
+/// Prints the summary of the results in `folder`.
+pub fn present(results: &Results, folder: &Path) -> Outcome {
+    terminal::print(results.summary())?;
+    results.notes().iter().for_each(terminal::note);
+    terminal::note(format_args!("the report is {}", folder.join("report.html").display()));
+    Ok(results.missing() == 0)
+}

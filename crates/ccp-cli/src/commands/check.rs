@@ -1,0 +1,132 @@
+use std::path::PathBuf;
+
+use ccp_bench::report::{Cell, Table};
+use ccp_core::{Constraint, Problem, Residual};
+use serde_json::json;
+
+use crate::flags::{ReadFlags, TargetFlags, read_solution};
+use crate::{Outcome, terminal};
+
+/// Judge a solution from anywhere, and name its worst contacts
+///
+/// The model, friction set and residual are those of the flags, or else those that the solution
+/// file names, or else the problem's own.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ccp check data/settled_320 solution.json
+  ccp check step.hdf5 impulses.txt --residual fclib --tol 1e-6")]
+pub struct Args {
+    /// A problem file or folder, in any format that ccp reads
+    problem: PathBuf,
+    /// A solution; it needs only its impulses, in the problem file's row order
+    solution: PathBuf,
+    /// How many of the worst constraints to list
+    #[arg(long, value_name = "COUNT", default_value = "5")]
+    worst: usize,
+    /// Print JSON instead of text
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: TargetFlags,
+    #[command(flatten)]
+    read: ReadFlags,
+}
+
+/// One constraint's part of the residual.
+struct Offender {
+    constraint: Constraint,
+    /// Its first row in the file, from 0.
+    file_row: usize,
+    residual: f64,
+    impulses: Vec<f64>,
+    velocities: Vec<f64>,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let problem = args.read.load(&args.problem)?.into_problem();
+    let stored = read_solution(&args.solution, &problem)?;
+    let mut options = args.target.options(&problem)?;
+    (options.model, options.friction) =
+        (options.model.or(stored.model()), options.friction.or(stored.friction()));
+    if options.normal_estimate.is_none() && options.friction.is_some_and(|set| set.has_fixed_bounds()) {
+        options.normal_estimate = stored.normal_estimate().map(<[f64]>::to_vec);
+    }
+    let kind = args.target.goal.residual.or(stored.residual_kind()).unwrap_or_default();
+    let problem = ccp_solvers::pose(&problem, &options)?;
+
+    let evaluation = problem.evaluate(stored.impulses(), problem.model(), kind);
+    let converged = evaluation.meets(options.tolerance);
+    let worst = worst(&problem, stored.impulses(), kind, args.worst);
+    if args.json {
+        let entry = |offender: &Offender| {
+            let Offender { constraint, file_row, residual, impulses, velocities } = offender;
+            json!({ "constraint": constraint.to_string(), "file_row": file_row, "residual": residual,
+                    "impulses": impulses, "velocities": velocities })
+        };
+        terminal::print_json(&json!({
+            "converged": converged,
+            "model": problem.model().name(),
+            "friction": problem.cones().friction().to_string(),
+            "residual": evaluation.residual(),
+            "residual_kind": kind.name(),
+            "tolerance": options.tolerance,
+            "objective": evaluation.objective(),
+            "worst": worst.iter().map(entry).collect::<Vec<_>>(),
+        }))?;
+        return Ok(converged);
+    }
+    terminal::print_facts(&[
+        ("verdict", if converged { "a solution" } else { "not a solution" }.to_owned()),
+        ("model", format!("{}, {}", problem.model(), problem.cones().friction())),
+        ("residual", format!("{:.2e} ({kind}), tolerance {:e}", evaluation.residual(), options.tolerance)),
+        ("objective", Cell::digits(evaluation.objective(), 10).to_string()),
+    ])?;
+    if !worst.is_empty() {
+        terminal::print(format_args!("\n{}", table(&worst)))?;
+    }
+    Ok(converged)
+}
+
+fn worst(problem: &Problem, impulses: &[f64], kind: Residual, count: usize) -> Vec<Offender> {
+    let residuals = problem.residual_by_constraint(impulses, problem.model(), kind);
+    let mut parts: Vec<_> = residuals.into_iter().zip(problem.cones().constraints()).collect();
+    parts.retain(|((_, residual), _)| *residual > 0.0);
+    parts.sort_by(|((_, a), _), ((_, b), _)| b.total_cmp(a));
+    let velocities = problem.constraint_velocities(impulses);
+    let offender =
+        |((constraint, residual), (_, rows)): ((Constraint, f64), (Constraint, std::ops::Range<usize>))| {
+            Offender {
+                constraint,
+                file_row: problem.file_rows().map_or(rows.start, |file_rows| file_rows[rows.start]),
+                residual,
+                impulses: impulses[rows.clone()].to_vec(),
+                velocities: velocities[rows].to_vec(),
+            }
+        };
+    parts.into_iter().take(count).map(offender).collect()
+}
+
+fn table(worst: &[Offender]) -> Table {
+    let mut table = Table::new([
+        "worst (from 0)",
+        "file row",
+        "residual",
+        "γ normal",
+        "γ tangent",
+        "u normal",
+        "u tangent",
+    ]);
+    let split = |rows: &[f64]| -> [Cell; 2] {
+        [rows[0].into(), rows[1..].iter().map(|x| x.abs()).reduce(f64::hypot).into()]
+    };
+    for offender in worst {
+        let head = [
+            offender.constraint.to_string().into(),
+            offender.file_row.into(),
+            Cell::scientific(offender.residual),
+        ];
+        table.push(head.into_iter().chain(split(&offender.impulses)).chain(split(&offender.velocities)));
+    }
+    table
+}

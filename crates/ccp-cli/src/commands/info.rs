@@ -1,0 +1,86 @@
+use std::path::PathBuf;
+
+use ccp_core::Residual;
+use ccp_io::Loaded;
+use serde_json::{Value, json};
+
+use crate::flags::ReadFlags;
+use crate::{Outcome, terminal};
+
+/// Describe a problem: its sizes, structure and conditioning
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  ccp info data/settled_320\n  ccp info chrono_export --mu 0.3 --bilaterals 5 --json"
+)]
+pub struct Args {
+    /// A problem file or folder, in any format that ccp reads
+    problem: PathBuf,
+    /// Print JSON instead of text
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    read: ReadFlags,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let loaded = args.read.load(&args.problem)?;
+    let problem = loaded.problem();
+    let stored = loaded.stored_impulses().map(|impulses| {
+        (
+            problem.residual(impulses, problem.model(), Residual::Scaled),
+            impulses.iter().all(|&impulse| impulse == 0.0),
+        )
+    });
+    if args.json {
+        terminal::print_json(&as_json(&loaded, stored.map(|(residual, _)| residual)))?;
+        return Ok(true);
+    }
+    let mut facts = vec![("format", loaded.format().to_string()), ("model", problem.model().to_string())];
+    if !problem.title().is_empty() {
+        facts.insert(0, ("title", problem.title().to_owned()));
+    }
+    facts.extend(ccp_bench::facts(problem));
+    facts.extend(stored.map(|(residual, zeros)| {
+        (
+            "stored solution",
+            format!("{}scaled residual {residual:.1e}", if zeros { "all zeros, " } else { "" }),
+        )
+    }));
+    facts.extend(loaded.notes().iter().map(|note| ("note", note.clone())));
+    terminal::print_facts(&facts)?;
+    Ok(true)
+}
+
+fn as_json(loaded: &Loaded, stored_residual: Option<f64>) -> Value {
+    let problem = loaded.problem();
+    let (cones, summary) = (problem.cones(), problem.summary());
+    let entries = |matrix: Option<&ccp_core::sprs::CsMat<f64>>| matrix.map(|matrix| matrix.nnz());
+    json!({
+        "title": problem.title(),
+        "format": loaded.format().to_string(),
+        "model": problem.model().name(),
+        "kind": if problem.is_global() { "global" } else { "local" },
+        "dim": cones.dim(),
+        "contacts": cones.contacts(),
+        "unilaterals": cones.unilaterals(),
+        "bilaterals": cones.bilaterals(),
+        "rows": problem.rows(),
+        "degrees_of_freedom": problem.m().map(|m| m.rows()),
+        "entries": {
+            "N": entries(problem.n()),
+            "M": entries(problem.m()),
+            "D": entries(problem.d()),
+            "compliance": entries(problem.compliance()),
+        },
+        "largest_mass_block": summary.largest_mass_block,
+        "friction_range": summary.friction_range,
+        "mass_ratio": summary.mass_ratio,
+        "islands": summary.islands,
+        "largest_island": summary.largest_island,
+        "asymmetry": summary.asymmetry,
+        "largest_eigenvalue": summary.largest_eigenvalue,
+        "condition": summary.condition,
+        "stored_solution_residual": stored_residual,
+        "notes": loaded.notes(),
+    })
+}

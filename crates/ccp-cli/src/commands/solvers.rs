@@ -1,0 +1,62 @@
+use ccp_bench::report::{Cell, Table};
+use ccp_core::Model;
+use ccp_solvers::{Entry, Registry};
+use serde_json::{Value, json};
+
+use crate::{Outcome, terminal};
+
+/// List the solvers, with the models, forms, friction sets and settings that each takes
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  ccp solvers\n  ccp solvers --json")]
+pub struct Args {
+    /// Print JSON instead of text
+    #[arg(long)]
+    json: bool,
+}
+
+const FOOTNOTE: &str = "\
+* inside an outer fixed point, which any solver does with the setting coulomb=fixed-point.
+Settings follow the name, as in pgs:omega=1.3. Every solver also takes form=dual|primal|eom.";
+
+pub fn run(args: Args) -> Outcome {
+    let registry = Registry::default();
+    if args.json {
+        terminal::print_json(&registry.entries().iter().map(as_json).collect())?;
+        return Ok(true);
+    }
+    let mut methods = Table::new(["solver", "method"]);
+    let mut takes = Table::new(["solver", "models", "forms", "friction sets", "settings"]);
+    let every_set = ccp_solvers::Capabilities::default().friction_names();
+    for entry in registry.entries() {
+        let capabilities = entry.capabilities();
+        let models = if capabilities.handles_coulomb() { "relaxed coulomb" } else { "relaxed coulomb*" };
+        let sets = capabilities.friction_names();
+        let sets = if sets == every_set { "all".to_owned() } else { sets.join(" ") };
+        methods.push([entry.name(), entry.summary()].map(Cell::from));
+        takes.push(
+            [entry.name(), models, &forms(entry).join(" "), &sets, &entry.settings().join(" ")]
+                .map(Cell::from),
+        );
+    }
+    terminal::print(format_args!(
+        "{methods}\n{takes}\nThe friction sets are {}.\n{FOOTNOTE}",
+        every_set.join(", ")
+    ))?;
+    Ok(true)
+}
+
+fn forms(entry: &Entry) -> Vec<&'static str> {
+    entry.capabilities().forms().iter().map(|form| form.name()).collect()
+}
+
+fn as_json(entry: &Entry) -> Value {
+    json!({
+        "name": entry.name(),
+        "summary": entry.summary(),
+        "models": Model::ALL.iter().map(|model| model.name()).collect::<Vec<_>>(),
+        "coulomb": if entry.capabilities().handles_coulomb() { "continuous" } else { "fixed-point" },
+        "forms": forms(entry),
+        "friction": entry.capabilities().friction_names(),
+        "settings": entry.settings(),
+    })
+}

@@ -1,0 +1,243 @@
+//! The flags that several commands share.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ccp_bench::External;
+use ccp_core::{Cones, Form, Friction, Model, Problem, Residual, sprs};
+use ccp_io::{Loaded, ReadOptions, StoredSolution};
+use ccp_solvers::{Options, Registry, Solver};
+
+use crate::{Failure, terminal};
+
+/// Values that an export lacks.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Values that an export lacks")]
+pub struct ReadFlags {
+    /// The friction coefficient of every contact
+    #[arg(long, value_parser = not_negative, allow_negative_numbers = true)]
+    pub mu: Option<f64>,
+    /// Rows per contact: 2 or 3
+    #[arg(long)]
+    pub dim: Option<usize>,
+    /// The number of unilateral rows, such as joint limits
+    #[arg(long, value_name = "ROWS")]
+    pub unilaterals: Option<usize>,
+    /// The number of bilateral rows, which joints have
+    #[arg(long, value_name = "ROWS")]
+    pub bilaterals: Option<usize>,
+}
+
+impl ReadFlags {
+    /// Reads a problem, and passes the reader's notes on to the user.
+    pub fn load(&self, path: &Path) -> Result<Loaded, Failure> {
+        let options = ReadOptions::default().mu(self.mu).dim(self.dim);
+        let loaded =
+            ccp_io::read_with(path, &options.unilaterals(self.unilaterals).bilaterals(self.bilaterals))?;
+        loaded.notes().iter().for_each(terminal::note);
+        Ok(loaded)
+    }
+}
+
+/// Which problem to pose, and how its answer is judged.
+#[derive(clap::Args)]
+#[command(next_help_heading = "What to solve")]
+pub struct GoalFlags {
+    /// relaxed or coulomb [default: the file's own]
+    #[arg(long)]
+    pub model: Option<Model>,
+    /// The contacts' set: cone, pyramid, polygon:K, cylinder, box, prism:K or none [default: cone]
+    #[arg(long, value_name = "SET")]
+    pub friction: Option<Friction>,
+    /// scaled, fclib, projected-gradient or max [default: scaled]
+    #[arg(long, value_name = "KIND")]
+    pub residual: Option<Residual>,
+}
+
+/// The goal of a command that has one problem.
+#[derive(clap::Args)]
+pub struct TargetFlags {
+    #[command(flatten)]
+    pub goal: GoalFlags,
+    /// The largest residual that counts as converged; 0 runs to the limits
+    #[arg(long, default_value = "1e-8", value_parser = not_negative, allow_hyphen_values = true)]
+    tol: f64,
+    /// The normal impulses that bound friction in cylinder, box and prism:K: one number, a file with
+    /// one per contact, or a solution [default: from a frictionless solve]
+    #[arg(long, value_name = "NUMBER|FILE")]
+    normal_estimate: Option<PathBuf>,
+}
+
+impl TargetFlags {
+    /// The options that these flags set.
+    pub fn options(&self, problem: &Problem) -> Result<Options, Failure> {
+        let mut options =
+            Options::default().tolerance(self.tol).residual(self.goal.residual.unwrap_or_default());
+        (options.model, options.friction) = (self.goal.model, self.goal.friction);
+        options.normal_estimate =
+            self.normal_estimate.as_deref().map(|given| normal_estimate(given, problem)).transpose()?;
+        Ok(options)
+    }
+}
+
+fn normal_estimate(given: &Path, problem: &Problem) -> Result<Vec<f64>, Failure> {
+    let (contacts, dim) = (problem.cones().contacts(), problem.cones().dim());
+    if let Some(number) = given.to_str().and_then(|text| text.parse().ok()) {
+        return Ok(vec![number; contacts]);
+    }
+    // A list with one value per contact reads as the impulses of a problem with that many rows.
+    let list = Cones::new(dim, Vec::new())?.with_unilaterals(contacts);
+    match ccp_io::read_impulses(
+        given,
+        &Problem::local(sprs::CsMat::eye(contacts), vec![0.0; contacts], list)?,
+    ) {
+        Ok(list) => Ok(list.impulses().to_vec()),
+        Err(_) => {
+            let hint = |error| {
+                format!("{error} (--normal-estimate takes a solution, or {contacts} values: one per contact)")
+            };
+            let solution = read_solution(given, problem).map_err(hint)?;
+            Ok(solution.impulses().iter().step_by(dim).take(contacts).map(|normal| normal.max(0.0)).collect())
+        }
+    }
+}
+
+/// How long and with what a solver may run.
+#[derive(clap::Args)]
+#[command(next_help_heading = "How to solve")]
+pub struct EffortFlags {
+    /// The unknowns to work in: dual, primal or eom [default: the solver's best]
+    #[arg(long)]
+    pub form: Option<Form>,
+    /// The most iterations of a solve [default: no limit, since a stall ends it]
+    #[arg(long, value_name = "COUNT")]
+    pub max_iter: Option<usize>,
+    /// The most time for a solve [default: no limit, but 5 in compare and 60 in bench]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    pub time_limit: Option<Duration>,
+    /// The most threads of a solve [default: all cores]
+    #[arg(long, value_name = "COUNT", value_parser = at_least_one)]
+    pub threads: Option<usize>,
+    /// Solve this many times from the same start, and report the fastest
+    #[arg(long, value_name = "COUNT", default_value = "1", value_parser = at_least_one)]
+    pub repeat: usize,
+}
+
+/// All that steers the solve of one problem.
+#[derive(clap::Args)]
+pub struct SolveFlags {
+    #[command(flatten)]
+    pub target: TargetFlags,
+    #[command(flatten)]
+    pub effort: EffortFlags,
+    /// A solution to start from; it needs only its impulses
+    #[arg(long, value_name = "SOLUTION")]
+    warm_start: Option<PathBuf>,
+}
+
+impl SolveFlags {
+    /// The problem and the files that these flags name, none of which may be overwritten.
+    pub fn inputs<'a>(&'a self, problem: &'a Path) -> Vec<&'a Path> {
+        let named =
+            [&self.warm_start, &self.target.normal_estimate].into_iter().flatten().map(PathBuf::as_path);
+        named.chain([problem]).collect()
+    }
+
+    /// The options that these flags set.
+    pub fn options(&self, problem: &Problem) -> Result<Options, Failure> {
+        let (mut options, effort) = (self.target.options(problem)?, &self.effort);
+        (options.form, options.max_iterations) = (effort.form, effort.max_iter);
+        (options.time_limit, options.threads) = (effort.time_limit, effort.threads);
+        if let Some(path) = &self.warm_start {
+            options = options.warm_start(read_solution(path, problem)?.impulses());
+        }
+        Ok(options)
+    }
+}
+
+/// The user's own programs as solvers.
+#[derive(clap::Args)]
+pub struct ExternalFlags {
+    /// Adds a program as the solver NAME; it gets the paths of a problem and of the solution to write
+    #[arg(long, value_name = "NAME=COMMAND")]
+    pub external: Vec<External>,
+}
+
+impl ExternalFlags {
+    /// The built-in solvers and these.
+    pub fn registry(&self) -> Result<Registry, Failure> {
+        let mut registry = Registry::default();
+        for external in &self.external {
+            external.check()?;
+            external.register(&mut registry)?;
+        }
+        Ok(registry)
+    }
+}
+
+/// The solvers of a comparison or a suite.
+#[derive(clap::Args)]
+pub struct SolverList {
+    /// Solvers with their settings, as in apgd,pgs:omega=1.3, or `all` [default: a common set]
+    #[arg(long, value_name = "A,B,C")]
+    solvers: Vec<String>,
+    #[command(flatten)]
+    pub own: ExternalFlags,
+}
+
+impl SolverList {
+    /// The solvers that were named, or the usual ones for `options`, and every external one.
+    pub fn chosen(&self, options: &Options) -> Result<Vec<Box<dyn Solver>>, Failure> {
+        let mut texts = match self.solvers.join(",").as_str() {
+            _ if self.solvers.is_empty() => ccp_bench::usual_solvers(options),
+            "all" => Registry::default().entries().iter().map(|entry| entry.name().to_owned()).collect(),
+            list => Registry::split_list(list),
+        };
+        texts.extend(self.own.external.iter().map(Solver::name));
+        let (registry, mut solvers) = (self.own.registry()?, Vec::<Box<dyn Solver>>::new());
+        for text in texts {
+            let solver = registry.parse(&text)?;
+            if solvers.iter().all(|earlier| earlier.name() != solver.name()) {
+                solvers.push(solver);
+            }
+        }
+        Ok(solvers)
+    }
+}
+
+/// Reads a solution file, and passes the reader's notes on to the user.
+pub fn read_solution(path: &Path, problem: &Problem) -> Result<StoredSolution, ccp_io::Error> {
+    ccp_io::read_impulses(path, problem).inspect(|stored| stored.notes().iter().for_each(terminal::note))
+}
+
+/// Checks that a report can be written into `out`, and that none of its files could replace an input.
+pub fn check_report_folder(out: &Path, inputs: &[impl AsRef<Path>]) -> Result<(), Failure> {
+    ccp_io::check_output_folder(out, inputs)?;
+    let Ok(entries) = out.read_dir() else { return Ok(()) };
+    let is_ours = |path: &PathBuf| {
+        path.extension().is_some_and(|e| ["csv", "html", "png", "svg"].iter().any(|x| e == *x))
+    };
+    let mut replaceable = entries.flatten().map(|entry| entry.path()).filter(is_ours);
+    Ok(replaceable.try_for_each(|file| ccp_io::check_output_file(file, inputs))?)
+}
+
+/// Parses a finite number of at least 0.
+pub fn not_negative(text: &str) -> Result<f64, String> {
+    let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
+    let hint = if text.contains(',') { " (with a decimal point)" } else { "" };
+    number.ok_or_else(|| format!("expected a finite number that is not negative{hint}"))
+}
+
+/// Parses a whole number of at least 1.
+pub fn at_least_one(text: &str) -> Result<usize, String> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|&count| count > 0)
+        .ok_or_else(|| "expected a whole number from 1 up".into())
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    // Thirty years stand for "no limit", and leave room for sums of limits.
+    not_negative(text).map(|seconds| Duration::from_secs_f64(seconds.min(1e9)))
+}

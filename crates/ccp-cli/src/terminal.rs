@@ -1,0 +1,121 @@
+//! Results go to standard output; notes and progress to standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use ccp_solvers::{Cancel, Options};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::Failure;
+
+/// A file's own text must not steer the terminal.
+fn printable(text: impl Display) -> String {
+    text.to_string().replace(|c: char| c.is_control() && c != '\n', " ")
+}
+
+/// Prints a result and ends its line. A reader that has gone, such as `head`, is no error.
+pub fn print(text: impl Display) -> Result<(), Failure> {
+    let mut out = io::stdout().lock();
+    match writeln!(out, "{}", printable(text).trim_end()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("standard output: {error}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Prints names with their values, aligned.
+pub fn print_facts(facts: &[(&str, String)]) -> Result<(), Failure> {
+    let width = facts.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let line = |(name, value): &(&str, String)| format!("{name:width$}  {}\n", value.replace('\n', " "));
+    print(facts.iter().map(line).collect::<String>())
+}
+
+/// Prints a JSON value.
+pub fn print_json(value: &serde_json::Value) -> Result<(), Failure> {
+    print(format_args!("{value:#}"))
+}
+
+fn remark(kind: &str, text: impl Display) {
+    // There is nowhere left to report a failure to.
+    let _ = writeln!(io::stderr(), "{kind}: {}", printable(text));
+}
+
+/// Tells the user something that is no result.
+pub fn note(text: impl Display) {
+    remark("note", text);
+}
+
+/// Tells the user why the command failed.
+pub fn error(text: impl Display) {
+    remark("error", text);
+}
+
+/// From now on the first Ctrl-C sets the returned flag, and a second one ends the program. Call it once.
+pub fn interrupt() -> Result<Cancel, Failure> {
+    let cancel = Cancel::default();
+    let flag = cancel.clone();
+    ctrlc::set_handler(move || {
+        if flag.is_cancelled() {
+            std::process::exit(130);
+        }
+        flag.cancel();
+        note("stopping and keeping what is done; press Ctrl-C again to quit at once");
+    })?;
+    Ok(cancel)
+}
+
+/// A line of progress, shown only on a terminal and erased when dropped.
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    fn styled(bar: ProgressBar, template: &str) -> Self {
+        let style = ProgressStyle::with_template(template).expect("the templates are valid");
+        Self(bar.with_style(style).with_finish(ProgressFinish::AndClear))
+    }
+
+    /// For work of a known number of steps.
+    pub fn steps(total: usize) -> Self {
+        let bar =
+            Self::styled(ProgressBar::new(total as u64), "{bar:30} {pos}/{len}, {eta} left  {wide_msg}");
+        if !bar.0.is_hidden() {
+            bar.0.enable_steady_tick(Duration::from_millis(500));
+        }
+        bar
+    }
+
+    /// For solves: the returned options report their iterations and residual to the line.
+    pub fn solving(options: Options) -> (Self, Options) {
+        let bar = Self::styled(ProgressBar::new_spinner(), "{spinner} {prefix} {wide_msg}");
+        if bar.0.is_hidden() {
+            return (bar, options);
+        }
+        let line = bar.0.clone();
+        let report = move |now: ccp_solvers::Progress| {
+            line.set_message(format!(
+                "{:.1} s, iteration {}, residual {:.1e}",
+                now.seconds, now.iterations, now.residual
+            ));
+        };
+        (bar, options.progress(report))
+    }
+
+    /// Names the solver that starts now.
+    pub fn start(&self, name: &str) {
+        self.0.set_prefix(printable(name));
+        self.0.set_message("");
+    }
+
+    /// Counts one step as done.
+    pub fn advance(&self, message: impl Display) {
+        self.0.set_message(printable(message));
+        self.0.inc(1);
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
