@@ -6,13 +6,17 @@
 
 mod capabilities;
 mod driver;
+mod engine;
 mod error;
+mod kernel;
 mod methods;
 mod options;
 mod registry;
 mod settings;
+mod small;
 mod solution;
 mod solver;
+mod system;
 
 pub use capabilities::Capabilities;
 pub use driver::pose;

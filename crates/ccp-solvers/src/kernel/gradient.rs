@@ -1,0 +1,221 @@
+//! One accelerated projected gradient step, fused into a single pass over the data.
+
+use std::ops::Range;
+
+use super::Lanes;
+use super::pack_ops::{add_dot, advanced, flat, load, minus, plus, project, stored, times, with_slip};
+use super::packed::{Form, Packed, PackedBodies, PackedMatrix, Triple};
+use super::product::Point;
+use super::shared::{Shared, sum_over};
+use super::simd::{Wide, dispatch};
+
+/// The step from y = x + momentum·(x − previous) to next = P(y − length·û(y)).
+#[derive(Clone, Copy)]
+pub(crate) struct GradientStep<'a> {
+    pub(crate) current: &'a Point,
+    pub(crate) previous: &'a Point,
+    pub(crate) momentum: f64,
+    pub(crate) length: f64,
+    /// Makes [`StepSums::uphill`] use the gradient itself, as Melanz et al. do.
+    pub(crate) test_gradient: bool,
+}
+
+/// What a step's method needs to know about d = next − y.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct StepSums {
+    /// dᵀd.
+    pub(crate) square: f64,
+    /// dᵀAd.
+    pub(crate) curvature: f64,
+    /// −dᵀ(next − x), or û(y)ᵀ(next − x): positive when the momentum points uphill.
+    pub(crate) uphill: f64,
+}
+
+impl Packed {
+    /// Takes the step, with one product. `ahead` is scratch.
+    pub(crate) fn gradient_step(
+        &self,
+        step: GradientStep,
+        next: &mut Point,
+        ahead: &mut Vec<Lanes>,
+    ) -> StepSums {
+        [step.current, step.previous, next].into_iter().for_each(|point| self.check(point));
+        let [square, curvature, uphill] = match &self.form {
+            Form::Bodies(bodies) => self.step_on_bodies(bodies, step, next, ahead),
+            Form::Matrix(matrix) => self.step_on_matrix(matrix, step, next),
+        };
+        StepSums { square, curvature, uphill }
+    }
+
+    fn step_on_bodies(
+        &self,
+        bodies: &PackedBodies,
+        step: GradientStep,
+        next: &mut Point,
+        ahead: &mut Vec<Lanes>,
+    ) -> [f64; 3] {
+        ahead.resize(bodies.node_count, Lanes::default());
+        let (x, image, shared_ahead) =
+            (Shared::new(&mut next.x), Shared::new(&mut next.image), Shared::new(ahead));
+        sum_over(&bodies.node_ranges, self.parallel, &|nodes| {
+            // SAFETY: the ranges do not overlap.
+            let (ahead, image) = unsafe { (shared_ahead.slice(nodes.clone()), image.slice(nodes.clone())) };
+            extrapolate(self.isa, step, nodes.start, ahead, image)
+        });
+        let mut sums = [0.0; 3];
+        for phase in &self.layout.phases {
+            let chunk = |packs: &Range<usize>| {
+                // SAFETY: chunks do not overlap.
+                let x = unsafe { x.slice(packs.clone()) };
+                bodies_chunk(self.isa, self, bodies, step, packs.start, x, [shared_ahead, image])
+            };
+            sums = crate::small::add(sums, 1.0, sum_over(phase, self.parallel, &chunk));
+        }
+        // dᵀBᵀBd is the squared change of the nodes' velocities.
+        let change =
+            |nodes: &Range<usize>| distance(self.isa, &ahead[nodes.clone()], &next.image[nodes.clone()]);
+        sums[1] += sum_over(&bodies.node_ranges, self.parallel, &change)[0];
+        sums
+    }
+
+    fn step_on_matrix(&self, matrix: &PackedMatrix, step: GradientStep, next: &mut Point) -> [f64; 3] {
+        let x = Shared::new(&mut next.x);
+        let [square, uphill] = sum_over(&self.layout.chunks, self.parallel, &|packs| {
+            // SAFETY: chunks do not overlap.
+            matrix_chunk(self.isa, self, step, packs.start, unsafe { x.slice(packs.clone()) })
+        });
+        let (x, image) = (&next.x, Shared::new(next.image.as_chunks_mut().0));
+        let [curvature] = sum_over(&self.layout.chunks, self.parallel, &|packs| {
+            // SAFETY: chunks do not overlap.
+            product_chunk(self.isa, self, matrix, step, packs.start, x, unsafe { image.slice(packs.clone()) })
+        });
+        [square, curvature, uphill]
+    }
+}
+
+#[inline(always)]
+fn extrapolated<V: Wide>(momentum: f64, current: &Triple, previous: &Triple) -> [V; 3] {
+    advanced(load(current), V::splat(momentum), minus(load(current), load(previous)))
+}
+
+/// Returns the next iterate of one pack, and adds to the sums of dᵀd and of `uphill`.
+#[inline(always)]
+fn descend<V: Wide>(
+    packed: &Packed,
+    step: GradientStep,
+    pack: usize,
+    y: [V; 3],
+    u: [V; 3],
+    sums: &mut [V; 2],
+) -> [V; 3] {
+    let limit = V::load(&packed.terms[pack].limit);
+    let gradient = if packed.coulomb { with_slip(packed.set, limit, u) } else { u };
+    let next = project(packed.set, limit, advanced(y, V::splat(-step.length), gradient));
+    let back = minus(y, next);
+    sums[0] = add_dot(sums[0], back, back);
+    let slope = if step.test_gradient { gradient } else { back };
+    sums[1] = add_dot(sums[1], slope, minus(next, load(&step.current.x[pack])));
+    next
+}
+
+dispatch!(fn extrapolate = extrapolate_with(step: GradientStep, first: usize, ahead: &mut [Lanes], cleared: &mut [Lanes]) -> [f64; 0]);
+
+#[inline(always)]
+fn extrapolate_with<V: Wide>(
+    step: GradientStep,
+    first: usize,
+    ahead: &mut [Lanes],
+    cleared: &mut [Lanes],
+) -> [f64; 0] {
+    let images = step.current.image[first..].iter().zip(&step.previous.image[first..]);
+    for ((ahead, cleared), (current, previous)) in ahead.iter_mut().zip(cleared).zip(images) {
+        let current = V::load(current);
+        V::splat(step.momentum).mul_add(current - V::load(previous), current).store(ahead);
+        V::zero().store(cleared);
+    }
+    []
+}
+
+dispatch!(fn distance = distance_with(a: &[Lanes], b: &[Lanes]) -> [f64; 1]);
+
+#[inline(always)]
+fn distance_with<V: Wide>(a: &[Lanes], b: &[Lanes]) -> [f64; 1] {
+    let mut sum = V::zero();
+    for (a, b) in a.iter().zip(b) {
+        let difference = V::load(a) - V::load(b);
+        sum = sum + difference * difference;
+    }
+    [sum.sum()]
+}
+
+dispatch!(fn bodies_chunk = bodies_with(packed: &Packed, bodies: &PackedBodies, step: GradientStep, first: usize, out: &mut [Triple], nodes: [Shared<Lanes>; 2]) -> [f64; 3]);
+
+#[inline(always)]
+fn bodies_with<V: Wide>(
+    packed: &Packed,
+    bodies: &PackedBodies,
+    step: GradientStep,
+    first: usize,
+    out: &mut [Triple],
+    [ahead, image]: [Shared<Lanes>; 2],
+) -> [f64; 3] {
+    let (mut sums, mut soft) = ([V::zero(); 2], V::zero());
+    for (pack, out) in (first..).zip(out) {
+        let y = extrapolated::<V>(step.momentum, &step.current.x[pack], &step.previous.x[pack]);
+        // SAFETY: the sizes were checked, and nothing writes `ahead` during a phase.
+        let u = unsafe { bodies.gather(pack, ahead, y, load(&packed.terms[pack].q)) };
+        let next = descend(packed, step, pack, y, u, &mut sums);
+        *out = stored(next);
+        // SAFETY: the sizes were checked, and this is one chunk of the running phase.
+        unsafe { bodies.scatter(pack, image, next) };
+        if let Some(softness) = bodies.softness.get(pack) {
+            soft = add_dot(soft, minus(next, y), times(load(softness), minus(next, y)));
+        }
+    }
+    [sums[0].sum(), soft.sum(), sums[1].sum()]
+}
+
+#[inline(always)]
+fn product_ahead<V: Wide>(step: GradientStep, pack: usize) -> [V; 3] {
+    extrapolated(
+        step.momentum,
+        &step.current.image.as_chunks().0[pack],
+        &step.previous.image.as_chunks().0[pack],
+    )
+}
+
+dispatch!(fn matrix_chunk = matrix_with(packed: &Packed, step: GradientStep, first: usize, out: &mut [Triple]) -> [f64; 2]);
+
+#[inline(always)]
+fn matrix_with<V: Wide>(packed: &Packed, step: GradientStep, first: usize, out: &mut [Triple]) -> [f64; 2] {
+    let mut sums = [V::zero(); 2];
+    for (pack, out) in (first..).zip(out) {
+        let y = extrapolated::<V>(step.momentum, &step.current.x[pack], &step.previous.x[pack]);
+        let u = plus(product_ahead(step, pack), load(&packed.terms[pack].q));
+        *out = stored(descend(packed, step, pack, y, u, &mut sums));
+    }
+    [sums[0].sum(), sums[1].sum()]
+}
+
+dispatch!(fn product_chunk = product_with(packed: &Packed, matrix: &PackedMatrix, step: GradientStep, first: usize, next: &[Triple], out: &mut [Triple]) -> [f64; 1]);
+
+#[inline(always)]
+fn product_with<V: Wide>(
+    packed: &Packed,
+    matrix: &PackedMatrix,
+    step: GradientStep,
+    first: usize,
+    next: &[Triple],
+    out: &mut [Triple],
+) -> [f64; 1] {
+    let mut curvature = V::zero();
+    for (pack, out) in (first..).zip(out) {
+        // SAFETY: the sizes were checked, and nothing writes `next`.
+        let product = unsafe { matrix.rows::<V>(&packed.layout.packs[pack], Shared::read_only(flat(next))) };
+        *out = stored(product);
+        let y = extrapolated::<V>(step.momentum, &step.current.x[pack], &step.previous.x[pack]);
+        curvature =
+            add_dot(curvature, minus(load(&next[pack]), y), minus(product, product_ahead(step, pack)));
+    }
+    [curvature.sum()]
+}

@@ -1,0 +1,21 @@
+//! The tuned kernels: vector instructions chosen at run time, and threads. All `unsafe` is here.
+
+#![allow(unsafe_code)]
+// Indexed loops over short arrays of vectors unroll where closures would lose the instruction set.
+#![allow(clippy::needless_range_loop)]
+
+mod gradient;
+mod layout;
+mod pack_ops;
+mod packed;
+mod product;
+mod shared;
+mod simd;
+mod sweep;
+
+pub(crate) use gradient::{GradientStep, StepSums};
+pub(crate) use layout::Order;
+pub(crate) use packed::{Packed, Triple, lane, set_lane};
+pub(crate) use product::{Point, Scratch, multiply};
+pub(crate) use simd::{Isa, LANES, Lanes};
+pub(crate) use sweep::Update;

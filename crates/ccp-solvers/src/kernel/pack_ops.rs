@@ -1,0 +1,263 @@
+//! What the passes do to one pack: gather, scatter, row products and projections.
+
+use ccp_core::Friction;
+
+use super::packed::{PackPlace, PackedBodies, PackedMatrix, Triple, lane, set_lane};
+use super::shared::Shared;
+use super::simd::{Quad, Vector, Wide};
+use super::{LANES, Lanes};
+use crate::small::Mat3;
+use crate::system::NONE;
+
+/// Keeps the length of a zero tangent away from a division.
+const TINY_SQUARE: f64 = 1e-200;
+
+#[inline(always)]
+pub(super) fn load<V: Wide>(triple: &Triple) -> [V; 3] {
+    [V::load(&triple[0]), V::load(&triple[1]), V::load(&triple[2])]
+}
+
+#[inline(always)]
+pub(super) fn stored<V: Wide>(values: [V; 3]) -> Triple {
+    [values[0].stored(), values[1].stored(), values[2].stored()]
+}
+
+#[inline(always)]
+pub(super) fn plus<V: Wide>(a: [V; 3], b: [V; 3]) -> [V; 3] {
+    [a[0] + b[0], a[1] + b[1], a[2] + b[2]]
+}
+
+#[inline(always)]
+pub(super) fn minus<V: Wide>(a: [V; 3], b: [V; 3]) -> [V; 3] {
+    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
+}
+
+#[inline(always)]
+pub(super) fn times<V: Wide>(a: [V; 3], b: [V; 3]) -> [V; 3] {
+    [a[0] * b[0], a[1] * b[1], a[2] * b[2]]
+}
+
+/// a + gain·b.
+#[inline(always)]
+pub(super) fn advanced<V: Wide>(a: [V; 3], gain: V, b: [V; 3]) -> [V; 3] {
+    [gain.mul_add(b[0], a[0]), gain.mul_add(b[1], a[1]), gain.mul_add(b[2], a[2])]
+}
+
+/// sum + a·b, lane by lane.
+#[inline(always)]
+pub(super) fn add_dot<V: Wide>(sum: V, a: [V; 3], b: [V; 3]) -> V {
+    a[2].mul_add(b[2], a[1].mul_add(b[1], a[0].mul_add(b[0], sum)))
+}
+
+/// The length of the tangential part; never 0.
+#[inline(always)]
+pub(super) fn reach<V: Wide>([_, a, b]: [V; 3]) -> V {
+    a.mul_add(a, b.mul_add(b, V::splat(TINY_SQUARE))).sqrt()
+}
+
+/// P(z).
+#[inline(always)]
+pub(super) fn project<V: Wide>(set: Friction, limit: V, z: [V; 3]) -> [V; 3] {
+    let (zero, one) = (V::zero(), V::splat(1.0));
+    let (normal, shrink) = if set == Friction::Cone {
+        let reach = reach(z);
+        // The height of the nearest point on the cone's surface, over `reach`. It is below z_n inside.
+        let height = zero.max(limit.mul_add(reach, z[0]) / (limit.mul_add(limit, one) * reach));
+        ((height * reach).max(z[0]), one.min(limit * height))
+    } else if set == Friction::Cylinder {
+        (zero.max(z[0]), one.min(limit / reach(z)))
+    } else {
+        return load(&project_each(set, &limit.stored(), &stored(z)));
+    };
+    [limit.if_negative(z[0], normal), shrink * z[1], shrink * z[2]]
+}
+
+#[inline(never)]
+fn project_each(set: Friction, limit: &Lanes, z: &Triple) -> Triple {
+    let mut nearest = *z;
+    for at in (0..LANES).filter(|&at| limit.0[at] >= 0.0) {
+        set_lane(&mut nearest, at, set.project(limit.0[at], lane(z, at)));
+    }
+    nearest
+}
+
+/// Coulomb's û.
+#[inline(always)]
+pub(super) fn with_slip<V: Wide>(set: Friction, limit: V, u: [V; 3]) -> [V; 3] {
+    let slip = if set == Friction::Cone { reach(u) } else { V::load(&slip_each(set, &stored(u))) };
+    [limit.max(V::zero()).mul_add(slip, u[0]), u[1], u[2]]
+}
+
+#[inline(never)]
+fn slip_each(set: Friction, u: &Triple) -> Lanes {
+    Lanes(std::array::from_fn(|at| set.slip([u[1].0[at], u[2].0[at]])))
+}
+
+impl PackedBodies {
+    /// Bᵀv + Cx + `base` on one pack.
+    ///
+    /// # Safety
+    /// `nodes` has every node, and no other thread writes this pack's.
+    #[inline(always)]
+    pub(super) unsafe fn gather<V: Wide>(
+        &self,
+        pack: usize,
+        nodes: Shared<Lanes>,
+        x: [V; 3],
+        base: [V; 3],
+    ) -> [V; 3] {
+        let mut u = base;
+        if let Some(softness) = self.softness.get(pack) {
+            u = plus(u, times(load(softness), x));
+        }
+        match self.places[pack] {
+            PackPlace::Rigid(index) => {
+                let rigid = &self.rigid[index as usize];
+                let mut sides = [[V::zero(); 6]; 2];
+                for (side, indices) in sides.iter_mut().zip(&rigid.nodes) {
+                    let mut rows = [&rigid.ratio; LANES];
+                    for (row, &node) in rows.iter_mut().zip(indices) {
+                        // SAFETY: the caller's promise.
+                        *row = unsafe { nodes.get(node as usize) };
+                    }
+                    *side = V::columns(rows);
+                }
+                let ([a, b], ratio) = (sides, V::load(&rigid.ratio));
+                let linear = advanced([a[0], a[1], a[2]], ratio, [b[0], b[1], b[2]]);
+                for (u, row) in u.iter_mut().zip(&rigid.rows) {
+                    let (parts, _) = row.as_chunks();
+                    let first = add_dot(*u, load(&parts[1]), [a[3], a[4], a[5]]);
+                    let second = add_dot(V::zero(), load(&parts[2]), [b[3], b[4], b[5]]);
+                    *u = add_dot(second, load(&parts[0]), linear) + first;
+                }
+                u
+            }
+            PackPlace::Loose(first) => {
+                let mut sums = Triple::default();
+                for at in 0..LANES {
+                    let range = self.loose_nodes.range(first as usize + at);
+                    let mut products = [V::zero(); 3];
+                    for (&node, piece) in
+                        self.loose_nodes.items[range.clone()].iter().zip(&self.loose_pieces[range])
+                    {
+                        // SAFETY: the caller's promise.
+                        let velocity = V::load(unsafe { nodes.get(node as usize) });
+                        products = advanced(products, velocity, load_piece(piece));
+                    }
+                    set_lane(&mut sums, at, [products[0].sum(), products[1].sum(), products[2].sum()]);
+                }
+                plus(u, load(&sums))
+            }
+        }
+    }
+
+    /// Adds Bx of one pack to the nodes.
+    ///
+    /// # Safety
+    /// `nodes` is writable and has every node, and no other thread uses this pack's.
+    #[inline(always)]
+    pub(super) unsafe fn scatter<V: Wide>(&self, pack: usize, nodes: Shared<Lanes>, x: [V; 3]) {
+        match self.places[pack] {
+            PackPlace::Rigid(index) => {
+                let rigid = &self.rigid[index as usize];
+                let mut sums = [V::zero(); 9];
+                for (slot, sum) in sums.iter_mut().enumerate() {
+                    let first = V::load(&rigid.rows[0][slot]) * x[0];
+                    let second = V::load(&rigid.rows[1][slot]).mul_add(x[1], first);
+                    *sum = V::load(&rigid.rows[2][slot]).mul_add(x[2], second);
+                }
+                let ([x, y, z, a, b, c, d, e, f], ratio) = (sums, V::load(&rigid.ratio));
+                let sides = [[x, y, z, a, b, c], [ratio * x, ratio * y, ratio * z, d, e, f]];
+                for side in 0..2 {
+                    let rows = V::rows(sides[side]);
+                    for (row, &node) in rows.iter().zip(&rigid.nodes[side]) {
+                        // SAFETY: the caller's promise.
+                        let node = unsafe { nodes.get_mut(node as usize) };
+                        (V::load(node) + *row).store(node);
+                    }
+                }
+            }
+            PackPlace::Loose(first) => {
+                let x = stored(x);
+                for at in 0..LANES {
+                    let range = self.loose_nodes.range(first as usize + at);
+                    let weights = splat(lane(&x, at));
+                    for (&node, piece) in
+                        self.loose_nodes.items[range.clone()].iter().zip(&self.loose_pieces[range])
+                    {
+                        // SAFETY: the caller's promise.
+                        let node = unsafe { nodes.get_mut(node as usize) };
+                        add_dot(V::load(node), load_piece(piece), weights).store(node);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn load_piece<V: Wide>(piece: &crate::system::Piece) -> [V; 3] {
+    [V::load_six(&piece[0]), V::load_six(&piece[1]), V::load_six(&piece[2])]
+}
+
+#[inline(always)]
+pub(super) fn splat<V: Vector>(values: [f64; 3]) -> [V; 3] {
+    [V::splat(values[0]), V::splat(values[1]), V::splat(values[2])]
+}
+
+/// A block's columns. The fourth entry of each is whatever follows it.
+///
+/// # Safety
+/// `entry + 1` is in range.
+#[inline(always)]
+pub(super) unsafe fn block_columns<Q: Quad>(columns: &[Mat3], entry: usize) -> [Q; 3] {
+    debug_assert!(entry + 1 < columns.len());
+    // SAFETY: the ten doubles read lie in this block and the next.
+    unsafe {
+        let first = columns.as_ptr().add(entry).cast::<f64>();
+        [
+            Q::load_unaligned(&*first.cast()),
+            Q::load_unaligned(&*first.add(3).cast()),
+            Q::load_unaligned(&*first.add(6).cast()),
+        ]
+    }
+}
+
+impl PackedMatrix {
+    /// Ax on the blocks of one pack.
+    ///
+    /// # Safety
+    /// `x` is a whole flattened vector, and no other thread writes the blocks coupled to these.
+    #[inline(always)]
+    pub(super) unsafe fn rows<V: Wide>(&self, blocks: &[u32; LANES], x: Shared<f64>) -> [V; 3] {
+        let mut rows = [V::Quad::zero(); LANES];
+        for (row, &block) in rows.iter_mut().zip(blocks) {
+            if block == NONE {
+                break;
+            }
+            let range = self.matrix.pattern.range(block as usize);
+            let mut sums = [V::Quad::zero(); 3];
+            for (entry, &offset) in range.clone().zip(&self.offsets[range]) {
+                // SAFETY: the matrix ends in a spare block.
+                let columns = unsafe { block_columns::<V::Quad>(&self.matrix.columns, entry) };
+                for axis in 0..3 {
+                    // SAFETY: the caller's promise.
+                    let value = unsafe { *x.get(offset as usize + LANES * axis) };
+                    sums[axis] = columns[axis].mul_add(V::Quad::splat(value), sums[axis]);
+                }
+            }
+            *row = sums[0] + sums[1] + sums[2];
+        }
+        V::quad_columns(rows)
+    }
+}
+
+pub(crate) fn flat(vector: &[Triple]) -> &[f64] {
+    // SAFETY: a `Triple` is 24 doubles without padding.
+    unsafe { std::slice::from_raw_parts(vector.as_ptr().cast(), 3 * LANES * vector.len()) }
+}
+
+pub(crate) fn flat_mut(vector: &mut [Triple]) -> &mut [f64] {
+    // SAFETY: as in `flat`.
+    unsafe { std::slice::from_raw_parts_mut(vector.as_mut_ptr().cast(), 3 * LANES * vector.len()) }
+}

@@ -1,0 +1,266 @@
+//! A system laid out for the vector kernels: eight blocks to a pack, one to a lane.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ccp_core::Friction;
+
+use super::layout::{Layout, Order};
+use super::{Isa, LANES, Lanes};
+use crate::small::Vec3;
+use crate::system::{BlockMatrix, Bodies, Coupling, Kind, Lists, NONE, Piece, System};
+
+/// The three rows of a pack.
+pub(crate) type Triple = [Lanes; 3];
+
+/// The limit that marks a bilateral lane.
+const FREE: f64 = -1.0;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Terms {
+    pub(crate) q: Triple,
+    /// Negative for a bilateral row.
+    pub(crate) limit: Lanes,
+}
+
+/// Eight blocks that each join two nodes, whose linear parts are parallel (Newton's third law).
+/// A block on one node names it twice, with zeros for the second.
+#[derive(Debug, Clone, Copy, Default)]
+#[repr(C)]
+pub(super) struct RigidPack {
+    pub(super) nodes: [[u32; LANES]; 2],
+    /// The second node's linear part over the first's.
+    pub(super) ratio: Lanes,
+    /// For each row: the first node's linear part, its angular part, and the second's angular part.
+    pub(super) rows: [[Lanes; 9]; 3],
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum PackPlace {
+    Rigid(u32),
+    /// The first of its eight lists in `loose_nodes`.
+    Loose(u32),
+}
+
+#[derive(Debug)]
+pub(super) struct PackedBodies {
+    pub(super) places: Vec<PackPlace>,
+    pub(super) rigid: Vec<RigidPack>,
+    /// The blocks of any other shape, piece by piece.
+    pub(super) loose_nodes: Lists,
+    pub(super) loose_pieces: Vec<Piece>,
+    /// Empty if there is no compliance.
+    pub(super) softness: Vec<Triple>,
+    pub(super) node_count: usize,
+    /// The nodes, in one range for each chunk.
+    pub(super) node_ranges: Vec<Range<usize>>,
+}
+
+#[derive(Debug)]
+pub(super) struct PackedMatrix {
+    pub(super) matrix: Arc<BlockMatrix>,
+    /// For each of the matrix's entries, where its column's normal lies in a flattened vector.
+    pub(super) offsets: Vec<u32>,
+}
+
+#[derive(Debug)]
+pub(super) enum Form {
+    Bodies(PackedBodies),
+    Matrix(PackedMatrix),
+}
+
+/// The kernels rely on this, without checks: every node and offset is in range, and the chunks of
+/// one phase use no node or block that another of them writes.
+#[derive(Debug)]
+pub(crate) struct Packed {
+    pub(super) layout: Layout,
+    pub(super) form: Form,
+    pub(crate) terms: Vec<Terms>,
+    pub(crate) set: Friction,
+    pub(crate) coulomb: bool,
+    pub(super) isa: Isa,
+    pub(super) parallel: bool,
+}
+
+#[inline(always)]
+pub(crate) fn lane(triple: &Triple, lane: usize) -> Vec3 {
+    [triple[0].0[lane], triple[1].0[lane], triple[2].0[lane]]
+}
+
+#[inline(always)]
+pub(crate) fn set_lane(triple: &mut Triple, lane: usize, values: Vec3) {
+    [triple[0].0[lane], triple[1].0[lane], triple[2].0[lane]] = values;
+}
+
+fn members(pack: &[u32; LANES]) -> impl Iterator<Item = (usize, usize)> {
+    pack.iter().take_while(|&&block| block != NONE).map(|&block| block as usize).enumerate()
+}
+
+impl Packed {
+    pub(crate) fn new(system: &System, order: Order) -> Self {
+        let (layout, form) = match &system.coupling {
+            Coupling::Bodies(bodies) => {
+                let ratios: Vec<f64> = (0..system.len()).map(|block| linear_ratio(bodies, block)).collect();
+                let loose: Vec<bool> = ratios.iter().map(|ratio| ratio.is_nan()).collect();
+                let layout = Layout::new(system, order, &loose);
+                let form = Form::Bodies(PackedBodies::new(bodies, &layout, &ratios));
+                (layout, form)
+            }
+            Coupling::Matrix(matrix) => {
+                let layout = Layout::new(system, order, &[]);
+                let form = Form::Matrix(PackedMatrix::new(matrix, &layout));
+                (layout, form)
+            }
+        };
+        let terms = |pack: &[u32; LANES]| {
+            let mut terms = Terms::default();
+            for (at, block) in members(pack).map(|(at, block)| (at, &system.blocks[block])) {
+                set_lane(&mut terms.q, at, block.q);
+                terms.limit.0[at] = if block.kind == Kind::Bilateral { FREE } else { block.limit };
+            }
+            terms
+        };
+        // Without friction every limit is 0, where the circular cone's kernel does the job.
+        let set = if system.set == Friction::None { Friction::Cone } else { system.set };
+        let (terms, parallel) =
+            (layout.packs.iter().map(terms).collect(), system.parallel && layout.chunks.len() > 1);
+        Self { layout, form, terms, set, coulomb: system.coulomb, isa: system.isa, parallel }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.terms.len()
+    }
+
+    pub(crate) fn zeros(&self) -> Vec<Triple> {
+        vec![Triple::default(); self.len()]
+    }
+
+    /// Lays out three numbers of each block; empty lanes get zeros.
+    pub(crate) fn pack(&self, of_block: impl Fn(usize) -> Vec3) -> Vec<Triple> {
+        pack_with(&self.layout, of_block)
+    }
+
+    pub(crate) fn unpack(&self, packed: &[Triple], out: &mut [Vec3]) {
+        for (pack, triple) in self.layout.packs.iter().zip(packed) {
+            members(pack).for_each(|(at, block)| out[block] = lane(triple, at));
+        }
+    }
+
+    /// The lanes of a pack that are in use, with their blocks.
+    pub(crate) fn members(&self, pack: usize) -> impl Iterator<Item = (usize, usize)> {
+        members(&self.layout.packs[pack])
+    }
+}
+
+fn pack_with(layout: &Layout, of_block: impl Fn(usize) -> Vec3) -> Vec<Triple> {
+    let triple = |pack: &[u32; LANES]| {
+        let mut triple = Triple::default();
+        members(pack).for_each(|(at, block)| set_lane(&mut triple, at, of_block(block)));
+        triple
+    };
+    layout.packs.iter().map(triple).collect()
+}
+
+/// A planar body's (x, y, angle) takes the slots of a spatial one's linear and angular parts.
+#[inline(always)]
+fn widened(bodies: &Bodies, piece: &Piece) -> Piece {
+    if bodies.narrow { piece.map(|[x, y, angle, ..]| [x, y, 0.0, angle, 0.0, 0.0]) } else { *piece }
+}
+
+/// The second linear part over the first, or NaN if the block does not fit a [`RigidPack`].
+fn linear_ratio(bodies: &Bodies, block: usize) -> f64 {
+    let (first, second) = match &bodies.pieces[bodies.nodes.range(block)] {
+        [_] => return 0.0,
+        [first, second] => (widened(bodies, first), widened(bodies, second)),
+        _ => return f64::NAN,
+    };
+    let linear = |piece: &Piece| -> [f64; 9] { std::array::from_fn(|at| piece[at / 3][at % 3]) };
+    let (first, second) = (linear(&first), linear(&second));
+    let dot = |a: &[f64; 9], b: &[f64; 9]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    let overlap = dot(&first, &second);
+    let ratio = if overlap == 0.0 { 0.0 } else { overlap / dot(&first, &first) };
+    let fits = |(a, b): (&f64, &f64)| (b - ratio * a).abs() <= 8.0 * f64::EPSILON * b.abs();
+    if first.iter().zip(&second).fold(true, |all, pair| all & fits(pair)) { ratio } else { f64::NAN }
+}
+
+impl PackedBodies {
+    fn new(bodies: &Bodies, layout: &Layout, ratios: &[f64]) -> Self {
+        // Number the nodes in the order in which the chunks, in space, first use them.
+        let (mut numbers, mut node_count, mut node_ranges) = (vec![NONE; bodies.node_count], 0, Vec::new());
+        for chunk in &layout.chunks {
+            let first = node_count;
+            for (_, block) in layout.packs[chunk.clone()].iter().flat_map(members) {
+                for &node in bodies.nodes.get(block) {
+                    if numbers[node as usize] == NONE {
+                        numbers[node as usize] = node_count as u32;
+                        node_count += 1;
+                    }
+                }
+            }
+            node_ranges.push(first..node_count);
+        }
+        let soft = !bodies.softness.is_empty();
+        let mut packed = Self {
+            places: Vec::with_capacity(layout.packs.len()),
+            rigid: Vec::with_capacity(layout.packs.len()),
+            loose_nodes: Lists::with_capacity(0, 0),
+            loose_pieces: Vec::new(),
+            softness: if soft { pack_with(layout, |block| bodies.softness(block)) } else { Vec::new() },
+            node_count,
+            node_ranges,
+        };
+        for pack in &layout.packs {
+            if ratios[pack[0] as usize].is_nan() {
+                packed.add_loose(bodies, pack, &numbers);
+            } else {
+                packed.add_rigid(bodies, pack, &numbers, ratios);
+            }
+        }
+        packed
+    }
+
+    fn add_loose(&mut self, bodies: &Bodies, pack: &[u32; LANES], numbers: &[u32]) {
+        self.places.push(PackPlace::Loose(self.loose_nodes.len() as u32));
+        for &block in pack {
+            for (node, piece) in (block != NONE).then(|| bodies.of(block as usize)).into_iter().flatten() {
+                self.loose_nodes.items.push(numbers[node as usize]);
+                self.loose_pieces.push(widened(bodies, piece));
+            }
+            self.loose_nodes.close();
+        }
+    }
+
+    fn add_rigid(&mut self, bodies: &Bodies, pack: &[u32; LANES], numbers: &[u32], ratios: &[f64]) {
+        self.places.push(PackPlace::Rigid(self.rigid.len() as u32));
+        // Empty lanes add zeros to a node that the pack uses anyway.
+        let spare = numbers[bodies.nodes.get(pack[0] as usize)[0] as usize];
+        let mut rigid = RigidPack { nodes: [[spare; LANES]; 2], ..RigidPack::default() };
+        for (at, block) in members(pack) {
+            rigid.ratio.0[at] = ratios[block];
+            for (side, (node, piece)) in bodies.of(block).enumerate() {
+                rigid.nodes[side..].iter_mut().for_each(|nodes| nodes[at] = numbers[node as usize]);
+                for (row, values) in rigid.rows.iter_mut().zip(widened(bodies, piece)) {
+                    if side == 0 {
+                        (0..6).for_each(|slot| row[slot].0[at] = values[slot]);
+                    } else {
+                        (3..6).for_each(|slot| row[slot + 3].0[at] = values[slot]);
+                    }
+                }
+            }
+        }
+        self.rigid.push(rigid);
+    }
+}
+
+impl PackedMatrix {
+    fn new(matrix: &Arc<BlockMatrix>, layout: &Layout) -> Self {
+        let mut offset_of = vec![0; matrix.len()];
+        for (index, pack) in layout.packs.iter().enumerate() {
+            for (at, block) in members(pack) {
+                offset_of[block] = u32::try_from(3 * LANES * index + at).expect("rows are limited to 2^28");
+            }
+        }
+        let offsets = matrix.pattern.items.iter().map(|&column| offset_of[column as usize]).collect();
+        Self { matrix: matrix.clone(), offsets }
+    }
+}

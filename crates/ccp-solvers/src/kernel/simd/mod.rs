@@ -1,0 +1,184 @@
+//! Eight doubles in one value, on whichever vector instructions the processor has.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod portable;
+
+use std::ops::{Add, Div, Mul, Sub};
+use std::sync::LazyLock;
+
+pub(super) use portable::Portable;
+#[cfg(target_arch = "x86_64")]
+pub(super) use {avx2::Avx2, avx512::Avx512};
+
+pub(crate) const LANES: usize = 8;
+
+/// One cache line.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[repr(C, align(64))]
+pub(crate) struct Lanes(pub(crate) [f64; LANES]);
+
+/// Four doubles, on a boundary that keeps them in one cache line.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[repr(C, align(32))]
+pub(crate) struct Four(pub(crate) [f64; 4]);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Level {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+/// An instruction set that this processor was found to have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Isa(Level);
+
+impl Isa {
+    /// Slowest first, each with its name.
+    pub(crate) fn available() -> Vec<(&'static str, Self)> {
+        let mut found = vec![("portable", Self(Level::Portable))];
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            found.push(("avx2", Self(Level::Avx2)));
+            if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vl") {
+                found.push(("avx512", Self(Level::Avx512)));
+            }
+        }
+        found.shrink_to_fit();
+        found
+    }
+
+    /// The one that the environment variable `CCP_SIMD` names, or else the fastest.
+    pub(crate) fn best() -> Self {
+        static BEST: LazyLock<Isa> = LazyLock::new(|| {
+            let (found, wanted) = (Isa::available(), std::env::var("CCP_SIMD").unwrap_or_default());
+            let chosen = found.iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted)).or(found.last());
+            chosen.map_or(Isa(Level::Portable), |(_, isa)| *isa)
+        });
+        *BEST
+    }
+
+    pub(super) fn level(self) -> Level {
+        self.0
+    }
+}
+
+/// What vectors of either width can do.
+pub(super) trait Vector: Copy {
+    type Stored: Copy + Default;
+
+    fn splat(value: f64) -> Self;
+    fn load(from: &Self::Stored) -> Self;
+    fn store(self, to: &mut Self::Stored);
+    /// self·b + c.
+    fn mul_add(self, b: Self, c: Self) -> Self;
+    /// c − self·b.
+    fn mul_sub_from(self, b: Self, c: Self) -> Self;
+
+    #[inline(always)]
+    fn zero() -> Self {
+        Self::splat(0.0)
+    }
+
+    #[inline(always)]
+    fn stored(self) -> Self::Stored {
+        let mut stored = Self::Stored::default();
+        self.store(&mut stored);
+        stored
+    }
+}
+
+/// Four doubles: a column of a 3×3 block.
+pub(super) trait Quad: Vector<Stored = Four> + Add<Output = Self> + Mul<Output = Self> {
+    fn load_unaligned(from: &[f64; 4]) -> Self;
+}
+
+/// Eight doubles: one number of eight constraints, or the six velocities of one node.
+pub(super) trait Wide:
+    Vector<Stored = Lanes> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+    type Quad: Quad;
+
+    /// Pads with zeros.
+    fn load_six(from: &[f64; 6]) -> Self;
+    fn sqrt(self) -> Self;
+    /// `other` where either is NaN.
+    fn max(self, other: Self) -> Self;
+    /// `other` where either is NaN.
+    fn min(self, other: Self) -> Self;
+    /// `yes` where self < 0, else `no`.
+    fn if_negative(self, yes: Self, no: Self) -> Self;
+    fn sum(self) -> f64;
+    /// The first six entries of eight rows, as columns.
+    fn columns(rows: [&Lanes; LANES]) -> [Self; 6];
+    /// The inverse of `columns`, padded with zeros.
+    fn rows(columns: [Self; 6]) -> [Self; LANES];
+    /// The first three entries of eight rows, as columns.
+    fn quad_columns(rows: [Self::Quad; LANES]) -> [Self; 3];
+}
+
+/// Declares `$name(isa, …)`, which runs `$generic::<V>(…)` compiled for that instruction set.
+///
+/// This is the only place that names the x86 vector types, so their values exist only where their
+/// instructions do. `$generic` and all that it calls with vectors must be `#[inline(always)]`, and
+/// must not use them in closures, which would be compiled without the instruction set.
+macro_rules! dispatch {
+    ($(#[$doc:meta])* $vis:vis fn $name:ident = $generic:ident($($arg:ident: $type:ty),* $(,)?) $(-> $out:ty)?) => {
+        $(#[$doc])*
+        $vis fn $name(isa: $crate::kernel::Isa, $($arg: $type),*) $(-> $out)? {
+            use $crate::kernel::simd;
+            #[cfg(target_arch = "x86_64")]
+            #[target_feature(enable = "avx2,fma")]
+            fn avx2($($arg: $type),*) $(-> $out)? {
+                $generic::<simd::Avx2>($($arg),*)
+            }
+            #[cfg(target_arch = "x86_64")]
+            #[target_feature(enable = "avx2,fma,avx512f,avx512vl")]
+            fn avx512($($arg: $type),*) $(-> $out)? {
+                $generic::<simd::Avx512>($($arg),*)
+            }
+            match isa.level() {
+                simd::Level::Portable => $generic::<simd::Portable<8>>($($arg),*),
+                #[cfg(target_arch = "x86_64")]
+                // SAFETY: an `Isa` is made only for instructions that were detected.
+                simd::Level::Avx2 => unsafe { avx2($($arg),*) },
+                #[cfg(target_arch = "x86_64")]
+                // SAFETY: as above.
+                simd::Level::Avx512 => unsafe { avx512($($arg),*) },
+            }
+        }
+    };
+}
+pub(super) use dispatch;
+
+/// Evaluates x86 intrinsics inside a method of an x86 vector type.
+#[cfg(target_arch = "x86_64")]
+macro_rules! intrinsics {
+    ($($body:tt)*) => {
+        // SAFETY: `dispatch!` uses the type only after detecting its instructions, and every pointer
+        // comes from a reference to at least the size and alignment that the instruction needs.
+        unsafe { $($body)* }
+    };
+}
+#[cfg(target_arch = "x86_64")]
+use intrinsics;
+
+macro_rules! operators {
+    ($type:ty: $($trait:ident $method:ident |$a:ident, $b:ident| $body:expr),+ $(,)?) => {$(
+        impl std::ops::$trait for $type {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, $b: Self) -> Self {
+                let $a = self;
+                $body
+            }
+        }
+    )+};
+}
+use operators;

@@ -1,0 +1,193 @@
+//! A = BᵀB, with B cut into pieces: one for each constraint and each body that it touches.
+
+use std::ops::Range;
+
+use ccp_core::Problem;
+
+use super::{Block, Lists, NONE};
+use crate::small::{Mat3, Vec3, ZERO};
+
+/// The most degrees of freedom in a node.
+const WIDTH: usize = 6;
+
+/// A block's three columns of B, on one node.
+pub(crate) type Piece = [[f64; WIDTH]; 3];
+
+/// A *node* is a run of up to six degrees of freedom, in coordinates of unit mass: a rigid body,
+/// where the problem has them.
+#[derive(Debug)]
+pub(crate) struct Bodies {
+    /// The nodes that each block touches.
+    pub(crate) nodes: Lists,
+    /// One for each item of `nodes`.
+    pub(crate) pieces: Vec<Piece>,
+    pub(crate) node_count: usize,
+    /// No node has over three degrees of freedom.
+    pub(crate) narrow: bool,
+    /// The diagonal compliance; empty if there is none.
+    pub(crate) softness: Vec<Vec3>,
+}
+
+/// Adds to `out[i][j]` the product of `a`'s column i with `b`'s column j.
+#[inline(always)]
+pub(super) fn add_products(out: &mut Mat3, a: &Piece, b: &Piece) {
+    for (row, a) in out.iter_mut().zip(a) {
+        for (entry, b) in row.iter_mut().zip(b) {
+            let pair = |i: usize| a[i] * b[i] + a[i + 2] * b[i + 2] + a[i + 4] * b[i + 4];
+            *entry += pair(0) + pair(1);
+        }
+    }
+}
+
+impl Bodies {
+    /// `None` if the problem has no M and D, or a compliance that is not diagonal.
+    pub(super) fn new(problem: &Problem, blocks: &[Block]) -> Option<Self> {
+        let dofs = problem.d()?.rows();
+        let mut softness = Vec::new();
+        if let Some(compliance) = problem.compliance() {
+            if compliance.iter().any(|(&value, (row, col))| row != col && value != 0.0) {
+                return None;
+            }
+            let diagonal = compliance.diag().to_dense().to_vec();
+            let scaled = |block: &Block| {
+                let (values, scales) = (block.read(&diagonal), block.scales());
+                [0, 1, 2].map(|axis| scales[axis] * values[axis] * scales[axis])
+            };
+            softness = blocks.iter().map(scaled).collect();
+        }
+        // Equal rigid bodies are the usual case, and cheaper to try than to search for.
+        let stride = if problem.cones().dim() == 2 { 3 } else { WIDTH };
+        let regular = (0..dofs).step_by(stride).map(|first| first..dofs.min(first + stride));
+        let bodies = (dofs % stride == 0)
+            .then(|| Self::cut(problem, blocks, regular, 2 * blocks.len() + blocks.len() / 50))
+            .flatten()
+            .or_else(|| Self::cut(problem, blocks, best_nodes(problem, blocks)?.into_iter(), usize::MAX))?;
+        Some(Self { softness, ..bodies })
+    }
+
+    /// Cuts B along these nodes, unless that makes over `most` pieces.
+    fn cut(
+        problem: &Problem,
+        blocks: &[Block],
+        runs: impl Iterator<Item = Range<usize>>,
+        most: usize,
+    ) -> Option<Self> {
+        let mut columns = problem.unit_mass_columns()?;
+        let (mut places, mut run_count, mut narrow) = (Vec::with_capacity(problem.d()?.rows()), 0, true);
+        for run in runs {
+            places.extend((0..run.len() as u32).map(|slot| (run_count, slot)));
+            narrow &= run.len() <= 3;
+            run_count += 1;
+        }
+        // For each run: its node, numbered by first use, and the last piece on it.
+        let mut uses = vec![(NONE, usize::MAX); run_count as usize];
+        let mut nodes = Lists::with_capacity(blocks.len(), 2 * blocks.len());
+        let (mut pieces, mut node_count): (Vec<Piece>, u32) = (Vec::with_capacity(2 * blocks.len()), 0);
+        for block in blocks {
+            let first_piece = pieces.len();
+            for (axis, (row, scale)) in block.range().zip(block.scales()).enumerate() {
+                let (dofs, values) = columns.column(row);
+                for (&dof, &value) in dofs.iter().zip(values).filter(|(_, value)| **value != 0.0) {
+                    let (run, slot) = places[dof];
+                    let (node, piece) = &mut uses[run as usize];
+                    if !(first_piece..pieces.len()).contains(piece) {
+                        if *node == NONE {
+                            *node = node_count;
+                            node_count += 1;
+                        }
+                        *piece = pieces.len();
+                        pieces.push([[0.0; WIDTH]; 3]);
+                        nodes.items.push(*node);
+                    }
+                    pieces[*piece][axis][slot as usize] = scale * value;
+                }
+            }
+            nodes.close();
+            if pieces.len() > most {
+                return None;
+            }
+        }
+        Some(Self { nodes, pieces, node_count: node_count as usize, narrow, softness: Vec::new() })
+    }
+
+    /// The part for some blocks that touch no others. `numbers` has room for every node, all `NONE`
+    /// for theirs.
+    pub(super) fn restricted(&self, members: &[u32], numbers: &mut [u32]) -> Self {
+        let mut nodes = Lists::with_capacity(members.len(), 2 * members.len());
+        let (mut pieces, mut node_count) = (Vec::with_capacity(2 * members.len()), 0);
+        for &block in members {
+            for (node, piece) in self.of(block as usize) {
+                let number = &mut numbers[node as usize];
+                if *number == NONE {
+                    *number = node_count as u32;
+                    node_count += 1;
+                }
+                nodes.items.push(*number);
+                pieces.push(*piece);
+            }
+            nodes.close();
+        }
+        let softness =
+            members.iter().filter_map(|&block| self.softness.get(block as usize).copied()).collect();
+        Self { nodes, pieces, node_count, narrow: self.narrow, softness }
+    }
+
+    /// A block's nodes and pieces.
+    #[inline(always)]
+    pub(crate) fn of(&self, block: usize) -> impl Iterator<Item = (u32, &Piece)> + Clone {
+        self.nodes.get(block).iter().copied().zip(&self.pieces[self.nodes.range(block)])
+    }
+
+    #[inline(always)]
+    pub(crate) fn softness(&self, block: usize) -> Vec3 {
+        self.softness.get(block).copied().unwrap_or([0.0; 3])
+    }
+
+    pub(super) fn pieces_by_node(&self) -> Lists {
+        Lists::group(self.node_count, self.nodes.items.iter().copied().zip(0..))
+    }
+
+    /// The block of each piece.
+    pub(super) fn owners(&self) -> Vec<u32> {
+        self.nodes.iter().zip(0..).flat_map(|(nodes, block)| nodes.iter().map(move |_| block)).collect()
+    }
+
+    pub(super) fn diagonal(&self, block: usize) -> Mat3 {
+        let mut diagonal = ZERO;
+        (0..3).for_each(|axis| diagonal[axis][axis] = self.softness(block)[axis]);
+        self.of(block).for_each(|(_, piece)| add_products(&mut diagonal, piece, piece));
+        diagonal
+    }
+}
+
+/// The division of the degrees of freedom into runs that makes the fewest pieces.
+fn best_nodes(problem: &Problem, blocks: &[Block]) -> Option<Vec<Range<usize>>> {
+    let (mut columns, dofs) = (problem.unit_mass_columns()?, problem.d()?.rows());
+    // `opens[dof][k]` counts the blocks that touch `dof` and none of the k before it.
+    let mut opens = vec![[0usize; WIDTH]; dofs];
+    let mut touched: Vec<usize> = Vec::new();
+    for block in blocks {
+        touched.clear();
+        block.range().for_each(|row| touched.extend_from_slice(columns.column(row).0));
+        touched.sort();
+        touched.dedup();
+        for (at, &dof) in touched.iter().enumerate() {
+            let gap = if at == 0 { WIDTH } else { WIDTH.min(dof - touched[at - 1]) };
+            opens[dof][..gap].iter_mut().for_each(|count| *count += 1);
+        }
+    }
+    // The fewest pieces from each degree of freedom on, and the length of the run that starts there.
+    let mut best = vec![(0, 0); dofs + 1];
+    for first in (0..dofs).rev() {
+        let mut pieces = 0;
+        best[first] = (usize::MAX, 0);
+        for length in 1..=WIDTH.min(dofs - first) {
+            pieces += opens[first + length - 1][length - 1];
+            if pieces + best[first + length].0 <= best[first].0 {
+                best[first] = (pieces + best[first + length].0, length);
+            }
+        }
+    }
+    let run = |first: usize| (first < dofs).then(|| first..first + best[first].1);
+    Some(std::iter::successors(run(0), |previous| run(previous.end)).collect())
+}

@@ -1,0 +1,167 @@
+//! A as a sparse matrix of 3×3 blocks.
+
+use sprs::CsMat;
+
+use super::{Block, Bodies, Lists, NONE};
+use crate::small::{self, Mat3, ZERO};
+
+/// Its pattern is symmetric and holds the diagonal. Each row starts with its diagonal block.
+#[derive(Debug)]
+pub(crate) struct BlockMatrix {
+    pub(crate) pattern: Lists,
+    /// Each block by columns, and one spare block so that a vector load may overrun the last.
+    pub(crate) columns: Vec<Mat3>,
+}
+
+/// Builds one row after another.
+struct Builder {
+    matrix: BlockMatrix,
+    /// Where each block column was last stored.
+    stored_at: Vec<usize>,
+    row_start: usize,
+}
+
+impl Builder {
+    fn new(blocks: usize, entries: usize) -> Self {
+        let (pattern, columns) = (Lists::with_capacity(blocks, entries), Vec::with_capacity(entries + 1));
+        Self { matrix: BlockMatrix { pattern, columns }, stored_at: vec![usize::MAX; blocks], row_start: 0 }
+    }
+
+    fn row(&mut self, row: usize, fill: impl FnOnce(&mut Self)) {
+        self.row_start = self.matrix.columns.len();
+        self.entry(row as u32);
+        fill(self);
+        self.matrix.pattern.close();
+    }
+
+    #[inline(always)]
+    fn entry(&mut self, column: u32) -> &mut Mat3 {
+        let at = &mut self.stored_at[column as usize];
+        if !(self.row_start..self.matrix.columns.len()).contains(at) {
+            *at = self.matrix.columns.len();
+            self.matrix.columns.push(ZERO);
+            self.matrix.pattern.items.push(column);
+        }
+        &mut self.matrix.columns[*at]
+    }
+
+    fn finish(mut self) -> BlockMatrix {
+        self.matrix.columns.push(ZERO);
+        self.matrix
+    }
+}
+
+impl BlockMatrix {
+    pub(super) fn new(n: &CsMat<f64>, blocks: &[Block]) -> Self {
+        let mut places = Vec::with_capacity(n.rows());
+        for (block, index) in blocks.iter().zip(0u32..) {
+            places.extend((0..block.rows()).map(|axis| (index, axis as u32, block.scales()[axis])));
+        }
+        let block_area = blocks.first().map_or(1, |block| block.rows().pow(2));
+        let mut builder = Builder::new(blocks.len(), n.nnz() / block_area + blocks.len());
+        for (index, block) in blocks.iter().enumerate() {
+            builder.row(index, |builder| {
+                for (axis, (row, scale)) in block.range().zip(block.scales()).enumerate() {
+                    let range = n.indptr().outer_inds_sz(row);
+                    let entries = n.indices()[range.clone()].iter().zip(&n.data()[range]);
+                    for (&column, &value) in entries.filter(|(_, value)| **value != 0.0) {
+                        let (other, other_axis, other_scale) = places[column];
+                        builder.entry(other)[other_axis as usize][axis] = scale * value * other_scale;
+                    }
+                }
+            });
+        }
+        builder.finish().with_symmetric_pattern()
+    }
+
+    fn with_symmetric_pattern(self) -> Self {
+        let mirrored = self.pattern.transposed(self.len());
+        let mut seen_in = vec![NONE; self.len()];
+        let is_mirrored = |row: usize| {
+            self.pattern.get(row).iter().for_each(|&column| seen_in[column as usize] = row as u32);
+            mirrored.get(row).iter().all(|&column| seen_in[column as usize] == row as u32)
+        };
+        if (0..self.len()).all(is_mirrored) {
+            return self;
+        }
+        let mut builder = Builder::new(self.len(), self.columns.len());
+        for row in 0..self.len() {
+            builder.row(row, |builder| {
+                self.row(row).for_each(|(column, block)| *builder.entry(column) = *block);
+                mirrored.get(row).iter().for_each(|&column| _ = builder.entry(column));
+            });
+        }
+        builder.finish()
+    }
+
+    pub(super) fn from_bodies(bodies: &Bodies) -> Self {
+        let blocks = bodies.nodes.len();
+        let on_node = bodies.pieces_by_node();
+        let owners = bodies.owners();
+        let entries = on_node.iter().map(|pieces| pieces.len().pow(2)).sum::<usize>().min(blocks * blocks);
+        let mut builder = Builder::new(blocks, entries);
+        for row in 0..blocks {
+            builder.row(row, |builder| {
+                let diagonal = builder.entry(row as u32);
+                (0..3).for_each(|axis| diagonal[axis][axis] = bodies.softness(row)[axis]);
+                for (node, piece) in bodies.of(row) {
+                    for &other in on_node.get(node as usize) {
+                        let block = builder.entry(owners[other as usize]);
+                        super::bodies::add_products(block, &bodies.pieces[other as usize], piece);
+                    }
+                }
+            });
+        }
+        builder.finish()
+    }
+
+    /// The rows and columns of some blocks that touch no others; `position` is each one's place among them.
+    pub(super) fn restricted(&self, members: &[u32], position: &[u32]) -> Self {
+        let entries = members.iter().map(|&row| self.pattern.range(row as usize).len()).sum();
+        let (mut pattern, mut columns) =
+            (Lists::with_capacity(members.len(), entries), Vec::with_capacity(entries + 1));
+        for &row in members {
+            pattern
+                .items
+                .extend(self.pattern.get(row as usize).iter().map(|&column| position[column as usize]));
+            pattern.close();
+            columns.extend_from_slice(&self.columns[self.pattern.range(row as usize)]);
+        }
+        columns.push(ZERO);
+        Self { pattern, columns }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.pattern.len()
+    }
+
+    /// A row's block columns, and its blocks by columns.
+    #[inline(always)]
+    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = (u32, &Mat3)> {
+        self.pattern.get(row).iter().copied().zip(&self.columns[self.pattern.range(row)])
+    }
+
+    pub(super) fn diagonal(&self, row: usize) -> Mat3 {
+        small::transposed(&self.columns[self.pattern.range(row).start])
+    }
+
+    pub(super) fn is_symmetric(&self) -> bool {
+        let entries =
+            |row: usize| self.pattern.range(row).map(|entry| (self.pattern.items[entry], entry as u32));
+        let by_column = Lists::group(self.len(), (0..self.len()).flat_map(entries));
+        let mut mirrored = vec![0; self.len()];
+        (0..self.len()).all(|row| {
+            // The pattern is symmetric, so both lists name the same blocks; `by_column` does so ascending.
+            let mut others = self.pattern.get(row).to_vec();
+            others.sort_unstable();
+            others
+                .iter()
+                .zip(by_column.get(row))
+                .for_each(|(&other, &entry)| mirrored[other as usize] = entry);
+            self.row(row).all(|(other, block)| {
+                let mirror = small::transposed(&self.columns[mirrored[other as usize] as usize]);
+                block.as_flattened().iter().zip(mirror.as_flattened()).all(|(a, b)| (a - b).abs() <= 1e-13)
+            })
+        })
+    }
+}
