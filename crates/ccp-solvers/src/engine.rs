@@ -2,6 +2,7 @@
 //! alone, each is wrapped as a [`Method`].
 
 use crate::kernel::{Packed, Point, Triple};
+use crate::linear::NewtonMatrix;
 use crate::small::Vec3;
 use crate::system::System;
 use crate::{Method, Step};
@@ -19,6 +20,11 @@ pub(crate) trait Engine: Send {
     /// See [`Method::patience`].
     fn patience(&self) -> usize {
         20_000
+    }
+
+    /// Hands its analysed matrix on to the next engine.
+    fn into_matrix(self: Box<Self>) -> Option<NewtonMatrix> {
+        None
     }
 }
 

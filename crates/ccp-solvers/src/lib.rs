@@ -9,6 +9,7 @@ mod driver;
 mod engine;
 mod error;
 mod kernel;
+mod linear;
 mod methods;
 mod options;
 mod registry;

@@ -4,8 +4,10 @@
 // Indexed loops over short arrays of vectors unroll where closures would lose the instruction set.
 #![allow(clippy::needless_range_loop)]
 
+mod elimination;
 mod gradient;
 mod layout;
+mod newton_matrix;
 mod pack_ops;
 mod packed;
 mod product;
@@ -15,7 +17,8 @@ mod sweep;
 
 pub(crate) use gradient::{GradientStep, StepSums};
 pub(crate) use layout::Order;
-pub(crate) use packed::{Packed, Triple, lane, set_lane};
+pub(crate) use newton_matrix::{DualFactor, NodeFactor, PrimalFactor};
+pub(crate) use packed::{Packed, Triple};
 pub(crate) use product::{Point, Scratch, multiply};
 pub(crate) use simd::{Isa, LANES, Lanes};
 pub(crate) use sweep::Update;

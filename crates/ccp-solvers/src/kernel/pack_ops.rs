@@ -39,13 +39,13 @@ pub(super) fn times<V: Wide>(a: [V; 3], b: [V; 3]) -> [V; 3] {
 
 /// a + gain·b.
 #[inline(always)]
-pub(super) fn advanced<V: Wide>(a: [V; 3], gain: V, b: [V; 3]) -> [V; 3] {
+pub(super) fn advanced<V: Vector>(a: [V; 3], gain: V, b: [V; 3]) -> [V; 3] {
     [gain.mul_add(b[0], a[0]), gain.mul_add(b[1], a[1]), gain.mul_add(b[2], a[2])]
 }
 
 /// sum + a·b, lane by lane.
 #[inline(always)]
-pub(super) fn add_dot<V: Wide>(sum: V, a: [V; 3], b: [V; 3]) -> V {
+pub(super) fn add_dot<V: Vector>(sum: V, a: [V; 3], b: [V; 3]) -> V {
     a[2].mul_add(b[2], a[1].mul_add(b[1], a[0].mul_add(b[0], sum)))
 }
 
@@ -196,7 +196,7 @@ impl PackedBodies {
 }
 
 #[inline(always)]
-pub(super) fn load_piece<V: Wide>(piece: &crate::system::Piece) -> [V; 3] {
+pub(super) fn load_piece<V: Vector>(piece: &crate::system::Piece) -> [V; 3] {
     [V::load_six(&piece[0]), V::load_six(&piece[1]), V::load_six(&piece[2])]
 }
 

@@ -198,8 +198,8 @@ fn multiply_with<V: Wide>(coupling: &Coupling, x: &[Vec3], out: &mut [Vec3], scr
         }
         Coupling::Bodies(bodies) => {
             scratch.0.resize(bodies.node_count, Lanes::default());
-            to_nodes::<V>(bodies, x, &mut scratch.0);
-            from_nodes::<V>(bodies, &scratch.0, out);
+            to_nodes::<V>(bodies, &bodies.nodes.items, x, &mut scratch.0);
+            from_nodes::<V>(bodies, &bodies.nodes.items, &scratch.0, out);
             for ((out, &softness), &x) in out.iter_mut().zip(&bodies.softness).zip(x) {
                 *out = small::add(*out, 1.0, small::times(softness, x));
             }
@@ -207,13 +207,14 @@ fn multiply_with<V: Wide>(coupling: &Coupling, x: &[Vec3], out: &mut [Vec3], scr
     }
 }
 
-/// Writes Bx.
+/// Writes Bx. `places` has the place in `nodes` of each piece's node.
 #[inline(always)]
-pub(super) fn to_nodes<V: Wide>(bodies: &Bodies, x: &[Vec3], nodes: &mut [Lanes]) {
-    nodes.fill(Lanes::default());
+pub(super) fn to_nodes<V: Vector>(bodies: &Bodies, places: &[u32], x: &[Vec3], nodes: &mut [V::Stored]) {
+    nodes.fill(Default::default());
     for (block, &x) in x.iter().enumerate() {
-        for (node, piece) in bodies.of(block) {
-            let node = &mut nodes[node as usize];
+        let range = bodies.nodes.range(block);
+        for (&place, piece) in places[range.clone()].iter().zip(&bodies.pieces[range]) {
+            let node = &mut nodes[place as usize];
             (V::load(node) + add_dot(V::zero(), load_piece(piece), splat(x))).store(node);
         }
     }
@@ -221,11 +222,11 @@ pub(super) fn to_nodes<V: Wide>(bodies: &Bodies, x: &[Vec3], nodes: &mut [Lanes]
 
 /// Writes Bᵀv.
 #[inline(always)]
-pub(super) fn from_nodes<V: Wide>(bodies: &Bodies, nodes: &[Lanes], out: &mut [Vec3]) {
+pub(super) fn from_nodes<V: Vector>(bodies: &Bodies, places: &[u32], nodes: &[V::Stored], out: &mut [Vec3]) {
     for (block, out) in out.iter_mut().enumerate() {
-        let mut products = [V::zero(); 3];
-        for (node, piece) in bodies.of(block) {
-            products = advanced(products, V::load(&nodes[node as usize]), load_piece(piece));
+        let (range, mut products) = (bodies.nodes.range(block), [V::zero(); 3]);
+        for (&place, piece) in places[range.clone()].iter().zip(&bodies.pieces[range]) {
+            products = advanced(products, V::load(&nodes[place as usize]), load_piece(piece));
         }
         *out = [products[0].sum(), products[1].sum(), products[2].sum()];
     }

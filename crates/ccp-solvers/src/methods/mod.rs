@@ -1,15 +1,29 @@
 //! The built-in methods, one module each.
 
+mod admm;
 mod apgd;
 mod apgd_classic;
+mod bb;
+mod clarabel;
+mod cpg;
+mod infeasibility;
+mod ipm;
 mod jacobi;
 mod nesterov;
+mod newton;
 mod pgs;
 mod reference;
+mod smoothed;
 
+pub use self::clarabel::Clarabel;
+pub use admm::Admm;
 pub use apgd::Apgd;
 pub use apgd_classic::ApgdClassic;
+pub use bb::BarzilaiBorwein;
+pub use cpg::{Cpg, Pgd};
+pub use ipm::Ipm;
 pub use jacobi::Jacobi;
+pub use newton::Newton;
 pub use pgs::{Pgs, SweepOrder};
 pub use reference::reference;
 
@@ -22,4 +36,11 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.register("apgd-classic", "APGD as published by Melanz et al.", |_| Ok(ApgdClassic::default()));
     registry.register("pgs", "Projected Gauss-Seidel (Anitescu and Tasora)", Pgs::from_settings);
     registry.register("jacobi", "Projected Jacobi (Anitescu and Tasora)", Jacobi::from_settings);
+    registry.register("bb", "Projected gradients with Barzilai-Borwein steps", |_| Ok(BarzilaiBorwein::default()));
+    registry.register("pgd", "Projected gradient descent (Preclik et al.)", |_| Ok(Pgd::default()));
+    registry.register("cpg", "Conjugate projected gradient (Preclik et al.), extended to cones", |_| Ok(Cpg::default()));
+    registry.register("admm", "ADMM with an adaptive penalty", Admm::from_settings);
+    registry.register("newton", "Proximal semismooth Newton", Newton::from_settings);
+    registry.register("ipm", "Interior point, with the Coulomb term in its Jacobian", |_| Ok(Ipm::default()));
+    registry.register("clarabel", "The Clarabel interior-point solver, as a reference", |_| Ok(Clarabel::default()));
 }

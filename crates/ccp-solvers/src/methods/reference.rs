@@ -1,12 +1,58 @@
 //! The answer that others are compared with.
 
-use ccp_core::Problem;
+use ccp_core::{Model, Problem};
 
-use crate::{Options, Registry, Solution, SolveError};
+use super::{Apgd, Clarabel, Newton};
+use crate::{Options, Solution, SolveError, Solver, Status, pose};
+
+/// What the polish aims for; it is near the rounding of most problems.
+const TOLERANCE: f64 = 1e-12;
+/// Clarabel's part ends here, where Newton's method takes over well.
+const HANDOVER: f64 = 1e-5;
+const POLISH_STEPS: usize = 30;
 
 /// Solves as accurately as rounding allows, for velocity errors and tests: Clarabel, then Newton's
-/// polish. Of the options it reads the model, friction set, residual, time limit, threads and
-/// cancellation. Check the residual: a hard problem may end above 1e-8.
+/// polish. Where that falls short, and under Coulomb's model, which Clarabel does not have, `auto`
+/// carries on.
+///
+/// It aims at 1e-12 and reports `Converged` if it meets the options' own tolerance. Of the other
+/// options it reads the model, friction set, residual, time limit, threads and cancellation.
 pub fn reference(problem: &Problem, options: &Options) -> Result<Solution, SolveError> {
-    Registry::default().parse("auto")?.solve(problem, options)
+    let problem = pose(problem, options)?;
+    let (threads, cancel) = (options.threads, options.cancel.clone());
+    let base = Options { threads, cancel, ..Options::default().residual(options.residual) };
+    let (mut seconds, mut iterations, mut start) = (0.0, 0, vec![0.0; problem.rows()]);
+    let (clarabel, polish, auto) = (Clarabel::default(), Newton::default().epsilon(1e-5), Apgd::default());
+    // Each stage may take this share of the time left.
+    let stages: [(&dyn Solver, f64, Option<usize>, f64); 3] = [
+        (&clarabel, HANDOVER, None, 0.5),
+        (&polish, TOLERANCE, Some(POLISH_STEPS), 0.5),
+        (&auto, TOLERANCE, None, 1.0),
+    ];
+    let skipped = if problem.model() == Model::Coulomb { 2 } else { 0 };
+    for (solver, tolerance, max_iterations, share) in stages.into_iter().skip(skipped) {
+        let left =
+            options.time_limit.map(|limit| limit.saturating_sub(std::time::Duration::from_secs_f64(seconds)));
+        let stage =
+            Options { max_iterations, time_limit: left.map(|left| left.mul_f64(share)), ..base.clone() };
+        let solution = match solver.solve(&problem, &stage.tolerance(tolerance).warm_start(start.clone())) {
+            Err(SolveError::Unsupported(_)) => continue,
+            other => other?,
+        };
+        (seconds, iterations) = (seconds + solution.seconds(), iterations + solution.iterations());
+        if solution.status() == Status::Infeasible {
+            return Ok(Solution { solver: "reference".into(), seconds, iterations, ..solution });
+        }
+        start = solution.impulses;
+    }
+    // The driver gives the verdict on the result.
+    let verdict =
+        auto.solve(&problem, &base.tolerance(options.tolerance).warm_start(start).max_iterations(0))?;
+    let out_of_time = options.time_limit.is_some_and(|limit| seconds >= limit.as_secs_f64());
+    let status = match verdict.status() {
+        Status::IterationLimit if out_of_time => Status::TimeLimit,
+        Status::IterationLimit => Status::Stalled,
+        other => other,
+    };
+    Ok(Solution { status, solver: "reference".into(), seconds, iterations, ..verdict })
 }

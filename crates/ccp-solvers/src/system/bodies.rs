@@ -143,6 +143,16 @@ impl Bodies {
         self.softness.get(block).copied().unwrap_or([0.0; 3])
     }
 
+    /// A bound on the blocks of the primal matrix, or of the dual one.
+    pub(crate) fn coupled_pairs(&self, primal: bool) -> usize {
+        if primal {
+            return self.nodes.iter().map(|nodes| nodes.len().pow(2)).sum();
+        }
+        let mut degrees = vec![0usize; self.node_count];
+        self.nodes.items.iter().for_each(|&node| degrees[node as usize] += 1);
+        degrees.iter().map(|degree| degree * degree).sum::<usize>().min(self.nodes.len().pow(2))
+    }
+
     pub(super) fn pieces_by_node(&self) -> Lists {
         Lists::group(self.node_count, self.nodes.items.iter().copied().zip(0..))
     }

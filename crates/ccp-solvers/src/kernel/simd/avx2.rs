@@ -19,6 +19,17 @@ impl Vector for Half {
     type Stored = Four;
 
     #[inline(always)]
+    fn load_six(from: &[f64; 6]) -> Self {
+        Self(intrinsics!(_mm256_loadu_pd(from.as_ptr())))
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f64 {
+        let Four([a, b, c, d]) = self.stored();
+        (a + c) + (b + d)
+    }
+
+    #[inline(always)]
     fn splat(value: f64) -> Self {
         Self(intrinsics!(_mm256_set1_pd(value)))
     }
@@ -66,6 +77,19 @@ operators!(Avx2:
 
 impl Vector for Avx2 {
     type Stored = Lanes;
+
+    #[inline(always)]
+    fn load_six(from: &[f64; 6]) -> Self {
+        intrinsics!(Self(
+            _mm256_loadu_pd(from.as_ptr()),
+            _mm256_zextpd128_pd256(_mm_loadu_pd(from[4..].as_ptr()))
+        ))
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f64 {
+        (Half(self.0) + Half(self.1)).sum()
+    }
 
     #[inline(always)]
     fn splat(value: f64) -> Self {
@@ -129,14 +153,6 @@ impl Wide for Avx2 {
     type Quad = Half;
 
     #[inline(always)]
-    fn load_six(from: &[f64; 6]) -> Self {
-        intrinsics!(Self(
-            _mm256_loadu_pd(from.as_ptr()),
-            _mm256_zextpd128_pd256(_mm_loadu_pd(from[4..].as_ptr()))
-        ))
-    }
-
-    #[inline(always)]
     fn sqrt(self) -> Self {
         both!(_mm256_sqrt_pd(self))
     }
@@ -159,12 +175,6 @@ impl Wide for Avx2 {
             _mm256_cmp_pd::<_CMP_LT_OQ>(self.1, zero)
         ));
         both!(_mm256_blendv_pd(no, yes, mask))
-    }
-
-    #[inline(always)]
-    fn sum(self) -> f64 {
-        let Four([a, b, c, d]) = (Half(self.0) + Half(self.1)).stored();
-        (a + c) + (b + d)
     }
 
     #[inline(always)]

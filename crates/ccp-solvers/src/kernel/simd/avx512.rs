@@ -19,6 +19,16 @@ impl Vector for Avx512 {
     type Stored = Lanes;
 
     #[inline(always)]
+    fn load_six(from: &[f64; 6]) -> Self {
+        Self(intrinsics!(_mm512_maskz_loadu_pd(0x3F, from.as_ptr())))
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f64 {
+        intrinsics!(_mm512_reduce_add_pd(self.0))
+    }
+
+    #[inline(always)]
     fn splat(value: f64) -> Self {
         Self(intrinsics!(_mm512_set1_pd(value)))
     }
@@ -86,11 +96,6 @@ impl Wide for Avx512 {
     type Quad = Half;
 
     #[inline(always)]
-    fn load_six(from: &[f64; 6]) -> Self {
-        Self(intrinsics!(_mm512_maskz_loadu_pd(0x3F, from.as_ptr())))
-    }
-
-    #[inline(always)]
     fn sqrt(self) -> Self {
         Self(intrinsics!(_mm512_sqrt_pd(self.0)))
     }
@@ -109,11 +114,6 @@ impl Wide for Avx512 {
     fn if_negative(self, yes: Self, no: Self) -> Self {
         let zero = Self::zero();
         Self(intrinsics!(_mm512_mask_blend_pd(_mm512_cmp_pd_mask::<_CMP_LT_OQ>(self.0, zero.0), no.0, yes.0)))
-    }
-
-    #[inline(always)]
-    fn sum(self) -> f64 {
-        intrinsics!(_mm512_reduce_add_pd(self.0))
     }
 
     #[inline(always)]

@@ -25,6 +25,30 @@ pub(crate) struct Lanes(pub(crate) [f64; LANES]);
 #[repr(C, align(32))]
 pub(crate) struct Four(pub(crate) [f64; 4]);
 
+/// A vector in memory.
+pub(crate) trait Column: Copy + Default + Send + Sync {
+    fn entries(&self) -> &[f64];
+    fn entries_mut(&mut self) -> &mut [f64];
+}
+
+macro_rules! column {
+    ($type:ty) => {
+        impl Column for $type {
+            #[inline(always)]
+            fn entries(&self) -> &[f64] {
+                &self.0
+            }
+
+            #[inline(always)]
+            fn entries_mut(&mut self) -> &mut [f64] {
+                &mut self.0
+            }
+        }
+    };
+}
+column!(Lanes);
+column!(Four);
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Level {
     Portable,
@@ -41,6 +65,7 @@ pub(crate) struct Isa(Level);
 impl Isa {
     /// Slowest first, each with its name.
     pub(crate) fn available() -> Vec<(&'static str, Self)> {
+        #[cfg_attr(not(target_arch = "x86_64"), allow(unused_mut))]
         let mut found = vec![("portable", Self(Level::Portable))];
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
@@ -49,7 +74,6 @@ impl Isa {
                 found.push(("avx512", Self(Level::Avx512)));
             }
         }
-        found.shrink_to_fit();
         found
     }
 
@@ -69,12 +93,15 @@ impl Isa {
 }
 
 /// What vectors of either width can do.
-pub(super) trait Vector: Copy {
-    type Stored: Copy + Default;
+pub(super) trait Vector: Copy + Add<Output = Self> + Mul<Output = Self> {
+    type Stored: Column;
 
     fn splat(value: f64) -> Self;
     fn load(from: &Self::Stored) -> Self;
+    /// Cuts, or pads with zeros.
+    fn load_six(from: &[f64; 6]) -> Self;
     fn store(self, to: &mut Self::Stored);
+    fn sum(self) -> f64;
     /// self·b + c.
     fn mul_add(self, b: Self, c: Self) -> Self;
     /// c − self·b.
@@ -94,18 +121,14 @@ pub(super) trait Vector: Copy {
 }
 
 /// Four doubles: a column of a 3×3 block.
-pub(super) trait Quad: Vector<Stored = Four> + Add<Output = Self> + Mul<Output = Self> {
+pub(super) trait Quad: Vector<Stored = Four> {
     fn load_unaligned(from: &[f64; 4]) -> Self;
 }
 
 /// Eight doubles: one number of eight constraints, or the six velocities of one node.
-pub(super) trait Wide:
-    Vector<Stored = Lanes> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
-{
+pub(super) trait Wide: Vector<Stored = Lanes> + Sub<Output = Self> + Div<Output = Self> {
     type Quad: Quad;
 
-    /// Pads with zeros.
-    fn load_six(from: &[f64; 6]) -> Self;
     fn sqrt(self) -> Self;
     /// `other` where either is NaN.
     fn max(self, other: Self) -> Self;
@@ -113,7 +136,6 @@ pub(super) trait Wide:
     fn min(self, other: Self) -> Self;
     /// `yes` where self < 0, else `no`.
     fn if_negative(self, yes: Self, no: Self) -> Self;
-    fn sum(self) -> f64;
     /// The first six entries of eight rows, as columns.
     fn columns(rows: [&Lanes; LANES]) -> [Self; 6];
     /// The inverse of `columns`, padded with zeros.

@@ -27,6 +27,16 @@ macro_rules! vector {
             type Stored = $stored;
 
             #[inline(always)]
+            fn load_six(from: &[f64; 6]) -> Self {
+                Self(from_fn(|lane| from.get(lane).copied().unwrap_or(0.0)))
+            }
+
+            #[inline(always)]
+            fn sum(self) -> f64 {
+                self.0.iter().sum()
+            }
+
+            #[inline(always)]
             fn splat(value: f64) -> Self {
                 Self([value; $width])
             }
@@ -67,11 +77,6 @@ impl Wide for Portable<LANES> {
     type Quad = Portable<4>;
 
     #[inline(always)]
-    fn load_six(from: &[f64; 6]) -> Self {
-        Self(from_fn(|lane| from.get(lane).copied().unwrap_or(0.0)))
-    }
-
-    #[inline(always)]
     fn sqrt(self) -> Self {
         Self(self.0.map(f64::sqrt))
     }
@@ -89,11 +94,6 @@ impl Wide for Portable<LANES> {
     #[inline(always)]
     fn if_negative(self, yes: Self, no: Self) -> Self {
         Self(from_fn(|lane| if self.0[lane] < 0.0 { yes.0[lane] } else { no.0[lane] }))
-    }
-
-    #[inline(always)]
-    fn sum(self) -> f64 {
-        self.0.iter().sum()
     }
 
     #[inline(always)]

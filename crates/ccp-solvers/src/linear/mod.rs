@@ -1,0 +1,177 @@
+//! The one linear system of every Newton-type method: (I + WA)d = h, with W block diagonal.
+//!
+//! In the *dual* space it is factored as it stands. In the *primal* space, where A = BᵀB, Woodbury's
+//! identity leaves I + BWBᵀ, with one block for each body. Either is ordered and analysed once.
+
+mod memory;
+mod symbolic;
+
+use std::sync::Arc;
+
+use ccp_core::Form;
+
+use symbolic::Ordering;
+pub(crate) use symbolic::Symbolic;
+
+use crate::driver::Clock;
+use crate::kernel::{DualFactor, NodeFactor, PrimalFactor, Scratch};
+use crate::small::{self, Mat3, Vec3};
+use crate::system::{Bodies, Coupling, Lists, NONE, System};
+use crate::{SolveError, Task};
+
+/// Factors of up to this many bytes are made without asking the system for room.
+const SMALL_FACTOR: usize = 64 << 20;
+/// Nanoseconds for one block product in a factorization, and for one block in a solve.
+const NARROW_BLOCK: [f64; 2] = [2.5, 2.5];
+const WIDE_BLOCK: [f64; 2] = [11.0, 8.0];
+
+/// An ordered matrix, and what factoring it will cost.
+#[derive(Debug, Clone)]
+pub(crate) struct Plan {
+    ordering: Ordering,
+    /// The graph of the nodes, in the primal space.
+    nodes: Option<Lists>,
+    /// The system as a matrix, where it is given by bodies but factored in the dual space.
+    assembled: Option<System>,
+    /// Rough nanoseconds for one factorization with two solves; only ratios of it are used.
+    pub(crate) cost: f64,
+}
+
+impl Plan {
+    /// `None` if the factor would not fit in memory.
+    pub(crate) fn new(system: &System, form: Option<Form>) -> Option<Self> {
+        let bodies = match &system.coupling {
+            Coupling::Bodies(bodies) => Some(bodies),
+            Coupling::Matrix(_) => None,
+        };
+        let primal =
+            bodies.filter(|bodies| form.map_or_else(|| has_few_nodes(bodies), |form| form != Form::Dual));
+        let [product, entry] =
+            if primal.is_some_and(|bodies| !bodies.narrow) { WIDE_BLOCK } else { NARROW_BLOCK };
+        let triangles = if primal.is_some() && !system.coulomb { 1 } else { 2 };
+        let block_bytes = 16 + triangles * if product == WIDE_BLOCK[0] { 384 } else { 96 };
+        let fits = |blocks: usize| {
+            blocks * block_bytes <= SMALL_FACTOR || blocks * block_bytes <= memory::allowance()
+        };
+        if bodies.is_some_and(|bodies| !fits(bodies.coupled_pairs(primal.is_some()))) {
+            return None;
+        }
+        let nodes = primal.map(|bodies| node_graph(bodies));
+        let assembled = (bodies.is_some() && primal.is_none()).then(|| system.with_matrix());
+        let graph = nodes.as_ref().unwrap_or(assembled.as_ref().unwrap_or(system).resources().0);
+        let worst = graph.len().saturating_mul(graph.len()).saturating_mul(block_bytes);
+        let room = if worst <= 64 * SMALL_FACTOR { usize::MAX } else { memory::allowance() };
+        let ordering = Ordering::new(graph, (room / block_bytes).min(NONE as usize / 2))?;
+        let cost = triangles as f64 * product * ordering.updates + 5.0 * entry * ordering.blocks as f64;
+        fits(ordering.blocks).then_some(Self { ordering, nodes, assembled, cost })
+    }
+}
+
+/// Whether the primal system is the smaller. It is not for a flexible body with few contacts.
+fn has_few_nodes(bodies: &Bodies) -> bool {
+    bodies.coupled_pairs(true) <= 4 * bodies.coupled_pairs(false)
+}
+
+fn node_graph(bodies: &Bodies) -> Lists {
+    let on_node = bodies.nodes.transposed(bodies.node_count);
+    let mut graph = Lists::with_capacity(bodies.node_count, bodies.node_count + bodies.pieces.len());
+    let mut seen_by = vec![NONE; bodies.node_count];
+    for (blocks, node) in on_node.iter().zip(0..) {
+        let neighbours = blocks.iter().flat_map(|&block| bodies.nodes.get(block as usize));
+        graph.items.extend(
+            neighbours.filter(|&&other| std::mem::replace(&mut seen_by[other as usize], node) != node),
+        );
+        graph.close();
+    }
+    graph
+}
+
+enum Space {
+    Dual { factor: DualFactor, scratch: Scratch },
+    Primal { factor: PrimalFactor, bodies: Arc<Bodies>, softened: Vec<Mat3>, softeners: Vec<Mat3> },
+}
+
+pub(crate) struct NewtonMatrix {
+    /// W, for the method to fill in before `factor`.
+    pub(crate) weights: Vec<Mat3>,
+    space: Space,
+    clock: Clock,
+}
+
+impl NewtonMatrix {
+    /// For a method that runs alone, in the form that the task asks for.
+    pub(crate) fn for_task(name: &str, system: &System, task: &Task) -> Result<Self, SolveError> {
+        let too_large = || {
+            let cause =
+                format!("{name} needs a factorization that does not fit in memory; auto and apgd need none");
+            SolveError::Unsupported(cause)
+        };
+        Ok(Self::new(system, Plan::new(system, task.form()).ok_or_else(too_large)?, task.clock.clone()))
+    }
+
+    /// W must be symmetric unless the system is under Coulomb's model.
+    pub(crate) fn new(system: &System, plan: Plan, clock: Clock) -> Self {
+        let space = match (&plan.assembled.as_ref().unwrap_or(system).coupling, plan.nodes) {
+            (Coupling::Matrix(matrix), _) => {
+                let symbolic = Symbolic::new(&matrix.pattern, plan.ordering);
+                Space::Dual { factor: DualFactor::new(matrix.clone(), symbolic), scratch: Scratch::default() }
+            }
+            (Coupling::Bodies(bodies), graph) => {
+                let symbolic = Symbolic::new(&graph.unwrap_or_else(|| node_graph(bodies)), plan.ordering);
+                let factor = if bodies.narrow {
+                    PrimalFactor::Narrow(NodeFactor::new(bodies, symbolic, !system.coulomb))
+                } else {
+                    PrimalFactor::Wide(NodeFactor::new(bodies, symbolic, !system.coulomb))
+                };
+                let softened = vec![small::ZERO; bodies.softness.len()];
+                Space::Primal { factor, bodies: bodies.clone(), softeners: softened.clone(), softened }
+            }
+        };
+        Self { weights: vec![small::ZERO; system.len()], space, clock }
+    }
+
+    /// Factors I + WA. False if the clock cut that short.
+    #[must_use]
+    pub(crate) fn factor(&mut self, system: &System) -> bool {
+        let stop = || self.clock.ending().is_some();
+        match &mut self.space {
+            Space::Dual { factor, .. } => factor.factor(system.isa, &self.weights, &stop),
+            Space::Primal { factor, bodies, softened, softeners } => {
+                // Compliance C leaves the same system, multiplied through by (I + WC)⁻¹.
+                for (at, (weight, softness)) in self.weights.iter().zip(&bodies.softness).enumerate() {
+                    let yielding = weight.map(|row| small::times(row, *softness));
+                    softeners[at] = small::inverse(&small::affine(1.0, &yielding, 1.0));
+                    softened[at] = small::product(&softeners[at], weight);
+                }
+                factor.factor(
+                    system.isa,
+                    bodies,
+                    if softened.is_empty() { &self.weights } else { softened },
+                    &stop,
+                )
+            }
+        }
+    }
+
+    /// Replaces h by d, and writes Ad.
+    pub(crate) fn solve(&mut self, system: &System, d: &mut [Vec3], product: &mut [Vec3]) {
+        match &mut self.space {
+            Space::Dual { factor, scratch } => {
+                factor.solve(system.isa, d);
+                system.multiply(d, product, scratch);
+            }
+            Space::Primal { factor, bodies, softened, softeners } => {
+                d.iter_mut().zip(&*softeners).for_each(|(h, softener)| *h = small::apply(softener, *h));
+                // The nodes' solution is Bd, so BᵀBd comes for free, and d = h − WBᵀBd.
+                factor.solve(system.isa, bodies, d, product);
+                let weights = if softened.is_empty() { &self.weights } else { &*softened };
+                for ((d, weight), &product) in d.iter_mut().zip(weights).zip(&*product) {
+                    *d = small::sub(*d, small::apply(weight, product));
+                }
+                for ((product, &softness), &d) in product.iter_mut().zip(&bodies.softness).zip(&*d) {
+                    *product = small::add(*product, 1.0, small::times(softness, d));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The alternating direction method of multipliers, with an adaptive penalty.
+
+use ccp_core::Form;
+
+use crate::engine::{Engine, run_alone};
+use crate::kernel::Scratch;
+use crate::linear::NewtonMatrix;
+use crate::settings::require;
+use crate::small::{self, Vec3};
+use crate::system::{Scaling, System};
+use crate::{Capabilities, Method, Settings, SolveError, Solver, Step, Task};
+
+const PENALTIES: std::ops::RangeInclusive<f64> = 1e-7..=1e4;
+const OVER_RELAXATION: f64 = 1.6;
+/// Iterations before the penalty is first reviewed. Each change lengthens the wait, so it settles.
+const FIRST_REVIEW: usize = 10;
+/// A penalty off by less than this factor is not worth a factorization.
+const IMBALANCE: f64 = 3.0;
+
+/// ADMM: a linear solve with N + ρI, then a projection. The penalty ρ balances the two residuals.
+/// Under Coulomb's model the friction term follows the multipliers.
+#[derive(Debug, Clone)]
+pub struct Admm {
+    rho: f64,
+    adaptive: bool,
+}
+
+impl Default for Admm {
+    fn default() -> Self {
+        Self { rho: 0.1, adaptive: true }
+    }
+}
+
+impl Admm {
+    /// Sets the first penalty, relative to N's diagonal. The default is 0.1.
+    #[must_use]
+    pub fn rho(self, rho: f64) -> Self {
+        Self { rho, ..self }
+    }
+
+    /// Sets whether the penalty adapts, as it does by default.
+    #[must_use]
+    pub fn adaptive(self, adaptive: bool) -> Self {
+        Self { adaptive, ..self }
+    }
+
+    pub(super) fn from_settings(settings: &mut Settings) -> Result<Self, SolveError> {
+        let rho = settings.number("rho")?.unwrap_or(Self::default().rho);
+        let adaptive = settings.choice("penalty", &[("adaptive", true), ("fixed", false)])?.unwrap_or(true);
+        let solver = Self { rho, adaptive };
+        solver.check().map(|()| solver)
+    }
+
+    fn check(&self) -> Result<(), SolveError> {
+        require("admm", "rho", self.rho, PENALTIES, "from 1e-7 to 10000")
+    }
+}
+
+impl Solver for Admm {
+    fn name(&self) -> String {
+        "admm".into()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default().with_forms(&[Form::Dual, Form::Primal])
+    }
+
+    fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
+        self.check()?;
+        let system = System::new(task, Scaling::Anisotropic);
+        let matrix = NewtonMatrix::for_task("admm", &system, task)?;
+        let engine = Splitting::new(&system, matrix, &system.read(task.start()), self);
+        Ok(run_alone(system, engine))
+    }
+}
+
+pub(crate) struct Splitting {
+    matrix: NewtonMatrix,
+    rho: f64,
+    factored: bool,
+    /// Iterations between reviews of the penalty, and left until the next.
+    review: Option<(usize, usize)>,
+    /// The admissible copy of the impulses.
+    x: Vec<Vec3>,
+    /// The multipliers, which tend to û.
+    y: Vec<Vec3>,
+    /// The unconstrained copy, and its product with A.
+    free: Vec<Vec3>,
+    product: Vec<Vec3>,
+    scratch: Scratch,
+}
+
+impl Splitting {
+    pub(crate) fn new(system: &System, matrix: NewtonMatrix, start: &[Vec3], settings: &Admm) -> Self {
+        let (mut y, mut scratch) = (system.zeros(), Scratch::default());
+        system.velocities(start, &mut y, &mut scratch);
+        for ((y, block), &x) in y.iter_mut().zip(&system.blocks).zip(start) {
+            let z = small::add(x, -settings.rho.recip(), system.with_slip(block, *y));
+            *y = small::scaled(settings.rho, small::sub(system.project(block, z), z));
+        }
+        let (review, rho) = (settings.adaptive.then_some((FIRST_REVIEW, FIRST_REVIEW)), settings.rho);
+        Self {
+            matrix,
+            rho,
+            factored: false,
+            review,
+            x: start.to_vec(),
+            y,
+            free: system.zeros(),
+            product: system.zeros(),
+            scratch,
+        }
+    }
+
+    /// Scales ρ by the root of the ratio of the relative residuals, as OSQP does.
+    fn review_penalty(&mut self, apart: f64, moved: f64) {
+        let Some((wait, left)) = &mut self.review else { return };
+        *left -= 1;
+        if *left > 0 {
+            return;
+        }
+        let velocities = small::norm(&self.product).max(1.0);
+        let factor = ((apart / small::norm(&self.x)) / (self.rho * moved / velocities)).sqrt();
+        if factor.max(factor.recip()) > IMBALANCE {
+            self.rho = (self.rho * factor.clamp(0.1, 10.0)).clamp(*PENALTIES.start(), *PENALTIES.end());
+            self.factored = false;
+            *wait += *wait / 2;
+        }
+        *left = *wait;
+    }
+}
+
+impl Engine for Splitting {
+    fn step(&mut self, system: &System) -> Step {
+        let gain = self.rho.recip();
+        if !std::mem::replace(&mut self.factored, true) {
+            self.matrix.weights.fill(small::affine(0.0, &small::ZERO, gain));
+            if !self.matrix.factor(system) {
+                return Step::Finished;
+            }
+        }
+        for (at, block) in system.blocks.iter().enumerate() {
+            let y = self.y[at];
+            let slip = system.with_slip(block, y)[0] - y[0];
+            self.free[at] = small::add(self.x[at], gain, small::sub([y[0] - slip, y[1], y[2]], block.q));
+        }
+        self.matrix.solve(system, &mut self.free, &mut self.product);
+        let (mut apart, mut moved) = (0.0, 0.0);
+        for (at, block) in system.blocks.iter().enumerate() {
+            let (old, free) = (self.x[at], self.free[at]);
+            let z = small::add(small::add(old, OVER_RELAXATION, small::sub(free, old)), -gain, self.y[at]);
+            let x = system.project(block, z);
+            (self.x[at], self.y[at]) = (x, small::scaled(self.rho, small::sub(x, z)));
+            apart += small::dot(small::sub(x, free), small::sub(x, free));
+            moved += small::dot(small::sub(x, old), small::sub(x, old));
+        }
+        let estimate = (apart + self.rho * self.rho * moved).sqrt();
+        self.review_penalty(apart.sqrt(), moved.sqrt());
+        Step::Estimated(estimate)
+    }
+
+    fn iterate(&mut self, _: &System) -> &[Vec3] {
+        &self.x
+    }
+
+    fn residual(&mut self, system: &System) -> f64 {
+        system.velocities(&self.x, &mut self.free, &mut self.scratch);
+        system.residual(&self.x, &self.free)
+    }
+
+    fn patience(&self) -> usize {
+        5000
+    }
+
+    fn into_matrix(self: Box<Self>) -> Option<NewtonMatrix> {
+        Some(self.matrix)
+    }
+}

@@ -1,0 +1,114 @@
+//! The spectral projected gradient (Barzilai and Borwein; Birgin, Martínez and Raydan).
+
+use crate::engine::{Engine, Readout, run_alone};
+use crate::kernel::{Order, Packed, Point, Triple};
+use crate::small::Vec3;
+use crate::system::{Scaling, System};
+use crate::{Method, SolveError, Solver, Step, Task};
+
+/// The objective may rise, but not above the highest of this many earlier values.
+const MEMORY: usize = 10;
+const SUFFICIENT_DECREASE: f64 = 1e-4;
+const LONGEST_STEP: f64 = 1e8;
+
+/// Projected gradients with the two Barzilai–Borwein step lengths in turn, per-contact scaling and
+/// a non-monotone line search. One product per iteration.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct BarzilaiBorwein {}
+
+impl Solver for BarzilaiBorwein {
+    fn name(&self) -> String {
+        "bb".into()
+    }
+
+    fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
+        let system = System::new(task, Scaling::Anisotropic);
+        let (packed, start) = (Packed::new(&system, Order::Any), system.read(task.start()));
+        let point = packed.point(packed.pack(|block| system.project(&system.blocks[block], start[block])));
+        let mut u = packed.zeros();
+        packed.velocities(&point, true, &mut u);
+        let (direction, gradient, readout) = (point.clone(), packed.zeros(), Readout::default());
+        let engine = Spectral {
+            packed,
+            point,
+            direction,
+            u,
+            gradient,
+            length: 1.0,
+            above: [0.0; MEMORY],
+            iterations: 0,
+            readout,
+        };
+        Ok(run_alone(system, engine))
+    }
+}
+
+struct Spectral {
+    packed: Packed,
+    /// Its image is fresh only while a residual is taken.
+    point: Point,
+    direction: Point,
+    u: Vec<Triple>,
+    gradient: Vec<Triple>,
+    length: f64,
+    /// How far the recent objectives lie above the current one. Differences keep their digits, and
+    /// still make sense while the Coulomb term moves.
+    above: [f64; MEMORY],
+    iterations: usize,
+    readout: Readout,
+}
+
+impl Engine for Spectral {
+    fn step(&mut self, system: &System) -> Step {
+        let Self { packed, point, direction, u, gradient, .. } = self;
+        gradient.copy_from_slice(u);
+        if system.coulomb {
+            packed.add_slip(gradient);
+        }
+        direction.x.copy_from_slice(&point.x);
+        packed.combine(1.0, &mut direction.x, -self.length, gradient);
+        packed.project(&mut direction.x);
+        packed.combine(1.0, &mut direction.x, -1.0, &point.x);
+        let square = packed.dot(&direction.x, &direction.x);
+        // A projection guarantees this much descent; rounding in the product can hide it.
+        let slope = packed.dot(gradient, &direction.x).min(-square / self.length);
+
+        let product = gradient;
+        packed.refresh(direction);
+        packed.velocities(direction, false, product);
+        let curvature = packed.dot(&direction.x, product);
+        let allowed =
+            self.above.iter().fold(0.0, |most: f64, &above| most.max(above)) + SUFFICIENT_DECREASE * slope;
+        let share = if slope + 0.5 * curvature <= allowed || curvature <= 0.0 {
+            1.0
+        } else {
+            (-slope / curvature).min(1.0)
+        };
+        packed.combine(1.0, &mut point.x, share, &direction.x);
+        packed.combine(1.0, u, share, product);
+
+        self.iterations += 1;
+        self.above.iter_mut().for_each(|above| *above -= share * (slope + 0.5 * share * curvature));
+        self.above[self.iterations % MEMORY] = 0.0;
+        let estimate = square.sqrt() / self.length;
+        let spectral = if self.iterations % 2 == 1 {
+            square / curvature
+        } else {
+            curvature / packed.dot(product, product)
+        };
+        self.length = if spectral > 0.0 { spectral } else { 2.0 * self.length }.min(LONGEST_STEP);
+        Step::Estimated(estimate)
+    }
+
+    fn iterate(&mut self, system: &System) -> &[Vec3] {
+        self.readout.iterate(system, &self.packed, &self.point)
+    }
+
+    fn residual(&mut self, system: &System) -> f64 {
+        // This also clears the rounding that the updates of u have piled up.
+        self.packed.refresh(&mut self.point);
+        self.packed.velocities(&self.point, true, &mut self.u);
+        self.readout.residual(system, &self.packed, &self.point, &mut self.gradient)
+    }
+}

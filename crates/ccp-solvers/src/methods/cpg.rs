@@ -1,0 +1,225 @@
+//! Projected gradient descent and the conjugate projected gradient (Preclik et al., Algorithms 1
+//! and 2), extended to circular cones.
+//!
+//! The tangent cone at x is taken from the projection P just beside it, at x − tû: (P − x)/t is the
+//! projected gradient, and P′ projects a direction on the face that the gradient presses against.
+//! On a curved face P′ also gives the curvature, (P′ − P′²)/t, which joins A in the line search and
+//! the conjugation. Without it, steps along a sliding contact's circle overshoot.
+
+use crate::engine::{Engine, run_alone};
+use crate::kernel::Scratch;
+use crate::small::{self, Mat3, Vec3};
+use crate::system::{Scaling, System};
+use crate::{Method, SolveError, Solver, Step, Task};
+
+/// t: short beside a real step, and long enough for P − x to keep its digits.
+const PROBE: f64 = 0.01;
+/// The velocities are recomputed once projections have moved x by this share of the gradient.
+const DRIFT: f64 = 0.01;
+/// A step must gain this share of what a plain gradient step is sure to gain.
+const SUFFICIENT_DECREASE: f64 = 1e-3;
+
+/// Projected gradient descent with an exact line search (Preclik et al., Algorithm 1).
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Pgd {}
+
+/// The conjugate projected gradient (Preclik et al., Algorithm 2), extended to circular cones.
+///
+/// An iteration takes one product while the active set holds, and two when it changes. A step that
+/// gains too little is replaced by a short gradient step, which keeps the method convergent.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Cpg {}
+
+impl Solver for Pgd {
+    fn name(&self) -> String {
+        "pgd".into()
+    }
+
+    fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
+        let system = System::new(task, Scaling::Anisotropic);
+        let engine = Descent::new(&system, &system.read(task.start()), false);
+        Ok(run_alone(system, engine))
+    }
+}
+
+impl Solver for Cpg {
+    fn name(&self) -> String {
+        "cpg".into()
+    }
+
+    fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
+        let system = System::new(task, Scaling::Anisotropic);
+        let engine = Descent::new(&system, &system.read(task.start()), true);
+        Ok(run_alone(system, engine))
+    }
+}
+
+pub(super) struct Descent {
+    conjugate: bool,
+    x: Vec<Vec3>,
+    u: Vec<Vec3>,
+    /// û, fixed for the iteration.
+    gradient: Vec<Vec3>,
+    /// The projected negative gradient.
+    downhill: Vec<Vec3>,
+    faces: Vec<Mat3>,
+    direction: Vec<Vec3>,
+    /// (A + curvature)·direction, and its product with the direction; 0 restarts the conjugation.
+    response: Vec<Vec3>,
+    stiffness: f64,
+    trial: Vec<Vec3>,
+    trial_u: Vec<Vec3>,
+    /// How far projections have moved x since u was computed from it.
+    drift: f64,
+    lipschitz: f64,
+    scratch: Scratch,
+    pub(super) products: usize,
+}
+
+impl Descent {
+    pub(super) fn new(system: &System, start: &[Vec3], conjugate: bool) -> Self {
+        let x: Vec<Vec3> =
+            system.blocks.iter().zip(start).map(|(block, &x)| system.project(block, x)).collect();
+        let (mut u, mut scratch, zeros) = (system.zeros(), Scratch::default(), || system.zeros());
+        system.velocities(&x, &mut u, &mut scratch);
+        Self {
+            conjugate,
+            x,
+            u,
+            gradient: zeros(),
+            downhill: zeros(),
+            faces: vec![small::ZERO; system.len()],
+            direction: zeros(),
+            response: zeros(),
+            stiffness: 0.0,
+            trial: zeros(),
+            trial_u: zeros(),
+            drift: 0.0,
+            lipschitz: 1.0,
+            scratch,
+            products: 0,
+        }
+    }
+
+    /// Sets the search direction, and returns the objective's fall along it.
+    fn choose_direction(&mut self, system: &System) -> f64 {
+        for (at, block) in system.blocks.iter().enumerate() {
+            self.gradient[at] = system.with_slip(block, self.u[at]);
+            let (near, face) =
+                system.project_with_derivative(block, small::add(self.x[at], -PROBE, self.gradient[at]));
+            (self.downhill[at], self.faces[at]) =
+                (small::scaled(PROBE.recip(), small::sub(near, self.x[at])), face);
+        }
+        let restart = !self.conjugate || self.stiffness <= 0.0;
+        let beta = if restart {
+            0.0
+        } else {
+            (-small::inner(&self.downhill, &self.response) / self.stiffness).max(0.0)
+        };
+        for ((direction, face), &downhill) in self.direction.iter_mut().zip(&self.faces).zip(&self.downhill) {
+            *direction = small::add(downhill, beta, small::apply(face, *direction));
+        }
+        small::inner(&self.downhill, &self.direction)
+    }
+
+    /// The exact line search and the projection. False if the step gains too little.
+    fn try_step(&mut self, system: &System, fall: f64, steepness: f64) -> bool {
+        system.multiply(&self.direction, &mut self.trial_u, &mut self.scratch);
+        self.products += 1;
+        for (at, face) in self.faces.iter().enumerate() {
+            let once = small::apply(face, self.direction[at]);
+            let bending = small::sub(once, small::apply(face, once));
+            self.response[at] = small::add(self.trial_u[at], PROBE.recip(), bending);
+        }
+        self.stiffness = small::inner(&self.direction, &self.response);
+        let length = fall / self.stiffness;
+        if !(fall > 0.0 && length > 0.0 && length.is_finite()) {
+            return false;
+        }
+        let mut moved = 0.0;
+        for (at, block) in system.blocks.iter().enumerate() {
+            let straight = small::add(self.x[at], length, self.direction[at]);
+            self.trial[at] = system.project(block, straight);
+            self.trial_u[at] = small::add(self.u[at], length, self.trial_u[at]);
+            moved += small::dot(small::sub(self.trial[at], straight), small::sub(self.trial[at], straight));
+        }
+        self.drift += moved.sqrt();
+        if self.drift > DRIFT * steepness {
+            self.refresh_trial(system);
+        }
+        let (slope, curvature, _) = self.change();
+        // Sliding contacts are back on their circles only to rounding, which hides smaller gains.
+        let noise = 4.0
+            * f64::EPSILON
+            * self
+                .x
+                .iter()
+                .zip(&self.gradient)
+                .map(|(&x, &g)| small::dot(x, x) * small::dot(g, g))
+                .sum::<f64>()
+                .sqrt();
+        slope + 0.5 * curvature <= noise - SUFFICIENT_DECREASE * steepness * steepness / self.lipschitz
+    }
+
+    fn refresh_trial(&mut self, system: &System) {
+        system.velocities(&self.trial, &mut self.trial_u, &mut self.scratch);
+        self.products += 1;
+        self.drift = 0.0;
+    }
+
+    /// ûᵀs, sᵀAs and sᵀs of the step s to the trial point.
+    fn change(&self) -> (f64, f64, f64) {
+        (0..self.x.len()).fold((0.0, 0.0, 0.0), |(slope, curvature, square), at| {
+            let (step, response) =
+                (small::sub(self.trial[at], self.x[at]), small::sub(self.trial_u[at], self.u[at]));
+            (
+                slope + small::dot(self.gradient[at], step),
+                curvature + small::dot(step, response),
+                square + small::dot(step, step),
+            )
+        })
+    }
+
+    /// The safeguard: a projected gradient step, shortened until it is sure to descend.
+    fn gradient_step(&mut self, system: &System) {
+        self.stiffness = 0.0;
+        self.lipschitz = (0.5 * self.lipschitz).max(1.0);
+        for _ in 0..20 {
+            for (at, block) in system.blocks.iter().enumerate() {
+                self.trial[at] =
+                    system.project(block, small::add(self.x[at], -self.lipschitz.recip(), self.gradient[at]));
+            }
+            self.refresh_trial(system);
+            let (_, curvature, square) = self.change();
+            if curvature <= self.lipschitz * square || square <= 1e-28 * small::inner(&self.x, &self.x) {
+                break;
+            }
+            self.lipschitz *= 2.0;
+        }
+    }
+}
+
+impl Engine for Descent {
+    fn step(&mut self, system: &System) -> Step {
+        let fall = self.choose_direction(system);
+        let steepness = small::norm(&self.downhill);
+        if !self.try_step(system, fall, steepness) {
+            self.gradient_step(system);
+        }
+        std::mem::swap(&mut self.x, &mut self.trial);
+        std::mem::swap(&mut self.u, &mut self.trial_u);
+        Step::Estimated(steepness)
+    }
+
+    fn iterate(&mut self, _: &System) -> &[Vec3] {
+        &self.x
+    }
+
+    fn residual(&mut self, system: &System) -> f64 {
+        system.velocities(&self.x, &mut self.u, &mut self.scratch);
+        self.drift = 0.0;
+        system.residual(&self.x, &self.u)
+    }
+}
