@@ -260,6 +260,9 @@ impl Problem {
     pub fn multiply(&self, impulses: &[f64], out: &mut [f64]) {
         assert!(impulses.len() == self.rows() && out.len() == self.rows(), "expected one entry per row");
         out.fill(0.0);
+        if impulses.iter().all(|&impulse| impulse == 0.0) {
+            return;
+        }
         self.operator.accumulate(impulses, out);
         if let Some(compliance) = self.compliance() {
             operator::gather(compliance, impulses, out);

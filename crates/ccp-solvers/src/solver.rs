@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use ccp_core::{Form, Friction, Model, Problem, Residual};
+use ccp_core::{Evaluation, Form, Friction, Model, Problem, Residual};
 
 use crate::driver::{self, Clock};
 use crate::{Capabilities, Options, Solution, SolveError};
@@ -86,6 +86,7 @@ pub struct Task {
     pub(crate) problem: Problem,
     pub(crate) options: Options,
     pub(crate) start: Vec<f64>,
+    pub(crate) start_evaluation: Evaluation,
     pub(crate) clock: Clock,
     pub(crate) threads: usize,
     pub(crate) notes: Mutex<Vec<String>>,

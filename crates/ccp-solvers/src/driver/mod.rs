@@ -70,7 +70,8 @@ pub(crate) fn solve<S: Solver + ?Sized>(
     let start = options.warm_start.take().unwrap_or_else(|| vec![0.0; problem.rows()]);
     let pool = pool::for_rows(problem.rows(), options.threads);
     let threads = pool.as_ref().map_or(1, |pool| pool.current_num_threads());
-    let task = Task { problem, options, start, clock, threads, notes: notes.into() };
+    let start_evaluation = problem.evaluate(&start, problem.model(), options.residual);
+    let task = Task { problem, options, start, start_evaluation, clock, threads, notes: notes.into() };
 
     let Outcome { status, iterations, impulses, evaluation, history, certificate } = match pool {
         Some(pool) => pool.install(|| run(solver, &task))?,
@@ -97,7 +98,7 @@ fn run<S: Solver + ?Sized>(solver: &S, task: &Task) -> Result<Outcome, SolveErro
     let ending = match run.ending_at_start() {
         Some(ending) => ending,
         None if task.model() == Model::Coulomb && !solver.capabilities().handles_coulomb() => {
-            run.iterate(&mut OuterLoop::new(solver, task, run.start_residual()))?
+            run.iterate(&mut OuterLoop::new(solver, task))?
         }
         None => run.iterate(&mut *solver.start(task)?)?,
     };

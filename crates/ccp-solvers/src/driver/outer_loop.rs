@@ -23,8 +23,8 @@ pub(super) struct OuterLoop<'a, S: ?Sized> {
 }
 
 impl<'a, S: Solver + ?Sized> OuterLoop<'a, S> {
-    pub(super) fn new(solver: &'a S, task: &'a Task, residual: f64) -> Self {
-        let impulses = task.start().to_vec();
+    pub(super) fn new(solver: &'a S, task: &'a Task) -> Self {
+        let (impulses, residual) = (task.start().to_vec(), task.start_evaluation.residual());
         let warm = impulses.iter().any(|&impulse| impulse != 0.0);
         let slip = warm.then(|| task.problem().fixed_point().slip(&impulses));
         Self { solver, task, impulses, slip, residual, iterations: 0, best: f64::INFINITY, fruitless: 0 }

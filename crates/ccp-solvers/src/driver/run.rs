@@ -55,7 +55,7 @@ fn keep_better(best: &mut Option<Candidate>, impulses: &[f64], residual: f64, ju
 
 impl<'a> Run<'a> {
     pub(super) fn new(task: &'a Task) -> Self {
-        let start = judge(task, &task.start);
+        let start = task.start_evaluation;
         let history = task.options.history.then(|| {
             task.clock.paused(|time| {
                 let mut history = History::new(task);
@@ -75,10 +75,6 @@ impl<'a> Run<'a> {
             certificate: None,
             next_report: REPORT_EVERY,
         }
-    }
-
-    pub(super) fn start_residual(&self) -> f64 {
-        self.start.residual()
     }
 
     /// Why no step is needed or allowed, if so.

@@ -62,6 +62,11 @@ impl Watch {
         }
     }
 
+    /// The residual that goes with an estimate.
+    pub(crate) fn predict(&self, estimate: f64) -> f64 {
+        estimate * self.ratio.unwrap_or(1.0)
+    }
+
     pub(crate) fn has_stalled(&self, iteration: usize, patience: usize) -> bool {
         self.tolerance > 0.0 && iteration.saturating_sub(self.mark.0) >= patience
     }

@@ -3,6 +3,7 @@
 mod admm;
 mod apgd;
 mod apgd_classic;
+mod auto;
 mod bb;
 mod clarabel;
 mod cpg;
@@ -19,6 +20,7 @@ pub use self::clarabel::Clarabel;
 pub use admm::Admm;
 pub use apgd::Apgd;
 pub use apgd_classic::ApgdClassic;
+pub use auto::Auto;
 pub use bb::BarzilaiBorwein;
 pub use cpg::{Cpg, Pgd};
 pub use ipm::Ipm;
@@ -31,7 +33,7 @@ use crate::Registry;
 
 #[rustfmt::skip]
 pub(crate) fn register(registry: &mut Registry) {
-    registry.register("auto", "The default", |_| Ok(Apgd::default()));
+    registry.register("auto", "The default: cheap iterations first, factorizations where they pay", |_| Ok(Auto::default()));
     registry.register("apgd", "Accelerated projected gradient descent, tuned", |_| Ok(Apgd::default()));
     registry.register("apgd-classic", "APGD as published by Melanz et al.", |_| Ok(ApgdClassic::default()));
     registry.register("pgs", "Projected Gauss-Seidel (Anitescu and Tasora)", Pgs::from_settings);

@@ -2,7 +2,7 @@
 
 use ccp_core::{Model, Problem};
 
-use super::{Apgd, Clarabel, Newton};
+use super::{Auto, Clarabel, Newton};
 use crate::{Options, Solution, SolveError, Solver, Status, pose};
 
 /// What the polish aims for; it is near the rounding of most problems.
@@ -22,7 +22,7 @@ pub fn reference(problem: &Problem, options: &Options) -> Result<Solution, Solve
     let (threads, cancel) = (options.threads, options.cancel.clone());
     let base = Options { threads, cancel, ..Options::default().residual(options.residual) };
     let (mut seconds, mut iterations, mut start) = (0.0, 0, vec![0.0; problem.rows()]);
-    let (clarabel, polish, auto) = (Clarabel::default(), Newton::default().epsilon(1e-5), Apgd::default());
+    let (clarabel, polish, auto) = (Clarabel::default(), Newton::default().epsilon(1e-5), Auto::default());
     // Each stage may take this share of the time left.
     let stages: [(&dyn Solver, f64, Option<usize>, f64); 3] = [
         (&clarabel, HANDOVER, None, 0.5),

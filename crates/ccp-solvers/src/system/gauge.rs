@@ -26,6 +26,11 @@ impl Gauge {
         }
     }
 
+    /// What a tolerance leaves for the other parts, when one has this residual.
+    pub(crate) fn remainder(&self, tolerance: f64, used: f64) -> f64 {
+        if self.largest_entry { tolerance } else { ((tolerance - used) * (tolerance + used)).sqrt() }
+    }
+
     /// The tolerance for a part with this share of the blocks.
     pub(crate) fn share(&self, tolerance: f64, share: f64) -> f64 {
         if self.largest_entry { tolerance } else { tolerance * share.sqrt() }
@@ -35,8 +40,20 @@ impl Gauge {
 impl System {
     /// The residual of x, given u = Ax + q; NaN unless both are finite.
     pub(crate) fn residual(&self, x: &[Vec3], u: &[Vec3]) -> f64 {
+        self.residual_over(self.blocks.iter().zip(x).zip(u))
+    }
+
+    /// The part of the residual that some blocks make.
+    pub(crate) fn residual_of(&self, members: &[u32], x: &[Vec3], u: &[Vec3]) -> f64 {
+        self.residual_over(
+            members.iter().map(|&at| ((&self.blocks[at as usize], &x[at as usize]), &u[at as usize])),
+        )
+    }
+
+    #[inline(always)]
+    fn residual_over<'a>(&self, blocks: impl Iterator<Item = ((&'a Block, &'a Vec3), &'a Vec3)>) -> f64 {
         let (mut squares, mut largest, mut impulses, mut poison) = (0.0, 0.0f64, 0.0, 0.0);
-        for ((block, &x), &u) in self.blocks.iter().zip(x).zip(u) {
+        for ((block, &x), &u) in blocks {
             let (weighted, error) = self.error(block, x, u);
             squares += small::dot(error, error);
             impulses += small::dot(weighted, weighted);

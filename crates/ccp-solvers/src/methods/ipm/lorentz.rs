@@ -24,6 +24,43 @@ pub(super) fn map_eigenvalues(x: Vec3, map: impl Fn(f64) -> f64) -> Vec3 {
     [0.5 * (high + low), gain * x[1], gain * x[2]]
 }
 
+/// A symmetric matrix by its eigenvalues, which can be 24 orders of magnitude apart. Applied in
+/// this form, the rounding of the large one stays along its own eigenvector.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Spectral {
+    heading: [f64; 2],
+    /// Half the eigenvalues of (1, heading) and of (1, −heading).
+    forward: f64,
+    backward: f64,
+    across: f64,
+}
+
+impl Spectral {
+    pub(super) fn uniform(value: f64) -> Self {
+        Self { heading: [1.0, 0.0], forward: 0.5 * value, backward: 0.5 * value, across: value }
+    }
+
+    #[inline(always)]
+    pub(super) fn apply(&self, v: Vec3) -> Vec3 {
+        let [c, s] = self.heading;
+        let (along, across) = (c * v[1] + s * v[2], self.across * (c * v[2] - s * v[1]));
+        let (forward, backward) = (self.forward * (v[0] + along), self.backward * (v[0] - along));
+        [forward + backward, (forward - backward) * c - across * s, (forward - backward) * s + across * c]
+    }
+
+    #[inline(always)]
+    pub(super) fn matrix(&self) -> Mat3 {
+        let ([c, s], sum, difference) =
+            (self.heading, self.forward + self.backward, self.forward - self.backward);
+        let radial = sum - self.across;
+        [
+            [sum, difference * c, difference * s],
+            [difference * c, self.across + radial * c * c, radial * c * s],
+            [difference * s, radial * c * s, self.across + radial * s * s],
+        ]
+    }
+}
+
 /// The Nesterov–Todd scaling W of a pair, for which WX = W⁻¹Z = λ.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Scaling {
@@ -81,22 +118,18 @@ impl Scaling {
         self.rotate(-1.0, self.inverse_gain, v)
     }
 
-    /// (W² + shift·I)⁻¹, from the eigenvalues, which can be 24 orders of magnitude apart.
+    /// (W² + shift·I)⁻¹.
     #[inline(always)]
-    pub(super) fn inverse_square(&self, shift: f64) -> Mat3 {
+    pub(super) fn inverse_square(&self, shift: f64) -> Spectral {
         let reach = small::tangential(self.axis);
         let (stretch, square) = ((self.axis[0] + reach).powi(2), self.gain * self.gain);
-        let (high, low) = (0.5 / (square * stretch + shift), 0.5 * stretch / (square + shift * stretch));
-        let across = (square + shift).recip();
-        let share = (reach + 1e-300).recip();
-        let [c, s] = [self.axis[1] * share, self.axis[2] * share];
-        let (sum, difference) = (high + low, high - low);
-        let radial = sum - across;
-        [
-            [sum, difference * c, difference * s],
-            [difference * c, across + radial * c * c, radial * c * s],
-            [difference * s, radial * c * s, across + radial * s * s],
-        ]
+        let share = reach.recip();
+        Spectral {
+            heading: if reach > 0.0 { [self.axis[1] * share, self.axis[2] * share] } else { [1.0, 0.0] },
+            forward: 0.5 / (square * stretch + shift),
+            backward: 0.5 * stretch / (square + shift * stretch),
+            across: (square + shift).recip(),
+        }
     }
 
     /// The ξ with λ∘ξ = v.

@@ -8,19 +8,19 @@ mod lorentz;
 
 use ccp_core::{Form, Friction};
 
-use lorentz::{Scaling, jordan};
+use lorentz::{Scaling, Spectral, jordan};
 
 use crate::engine::{Engine, run_alone};
 use crate::kernel::Scratch;
 use crate::linear::NewtonMatrix;
-use crate::small::{self, Mat3, Vec3};
+use crate::small::{self, Vec3, knob};
 use crate::system::{self, Block, Kind, System};
 use crate::{Capabilities, Method, SolveError, Solver, Step, Task};
 
 /// The share of the way to the boundary that a step goes.
 const BOUNDARY: f64 = 0.97;
 /// Caps W, and so the rounding in a factorization.
-const REGULARIZATION: f64 = 1e-11;
+
 const MOST_ITERATIONS: usize = 60;
 const CORRECTORS: usize = 2;
 
@@ -57,7 +57,7 @@ struct Pair {
     z: Vec3,
     scaling: Scaling,
     /// (W² + δ)⁻¹.
-    mobility: Mat3,
+    mobility: Spectral,
     /// The direction of Z_t under Coulomb's model, else 0.
     slip: [f64; 2],
     /// Sû − Z.
@@ -103,6 +103,7 @@ pub(crate) struct InteriorPoint {
 }
 
 impl InteriorPoint {
+    /// Starts on the cones' axes.
     pub(crate) fn new(system: &System, matrix: NewtonMatrix) -> Self {
         let count = system.len() as f64;
         let on_axis = |block: &Block| {
@@ -110,9 +111,47 @@ impl InteriorPoint {
             let [x, z] = if block.kind == Kind::Bilateral { [0.0; 2] } else { [10.0 / (count * z), z] };
             Pair { x: [x, 0.0, 0.0], z: [z, 0.0, 0.0], ..Pair::default() }
         };
+        Self::from_pairs(system, matrix, system.blocks.iter().map(on_axis).collect())
+    }
+
+    /// Starts from the central point nearest to an approximate solution.
+    pub(crate) fn near(system: &System, matrix: NewtonMatrix, start: &[Vec3]) -> Self {
+        let mut u = system.zeros();
+        system.velocities(start, &mut u, &mut Scratch::default());
+        let error = |((block, &x), &u): ((&Block, &Vec3), &Vec3)| {
+            let error = small::sub(x, system.project(block, small::sub(x, system.with_slip(block, u))));
+            small::dot(error, error)
+        };
+        let error = system.blocks.iter().zip(start).zip(&u).map(error).sum::<f64>().sqrt();
+        let size = small::norm(start).max(1.0);
+        let gap = knob!("WG", 1.0) * size * error / system.len() as f64;
+        let ratio = knob!("WR", 1.0) * (size / error).powf(knob!("WP", 0.5));
+        let central = |((block, &x), &u): ((&Block, &Vec3), &Vec3)| {
+            if block.kind == Kind::Bilateral {
+                return Pair { x, ..Pair::default() };
+            }
+            let share = if block.limit > 1e-100 { block.limit.recip() } else { 0.0 };
+            let [normal, a, b] = system.project(block, x);
+            let split = small::add(
+                [normal, share * a, share * b],
+                -ratio,
+                stretch(block, system.with_slip(block, u)),
+            );
+            // The positive root of X(X − v) = ratio·gap, without cancellation.
+            let positive = |v: f64| {
+                let root = (v * v + 4.0 * ratio * gap).sqrt();
+                if v > 0.0 { 0.5 * (v + root) } else { 2.0 * ratio * gap / (root - v) }
+            };
+            let z = lorentz::map_eigenvalues(split, |v| positive(-v) / ratio);
+            Pair { x: lorentz::map_eigenvalues(split, positive), z, ..Pair::default() }
+        };
+        Self::from_pairs(system, matrix, system.blocks.iter().zip(start).zip(&u).map(central).collect())
+    }
+
+    fn from_pairs(system: &System, matrix: NewtonMatrix, pairs: Vec<Pair>) -> Self {
         let mut engine = Self {
             matrix,
-            pairs: system.blocks.iter().map(on_axis).collect(),
+            pairs,
             moves: vec![Move::default(); system.len()],
             kept_moves: vec![Move::default(); system.len()],
             cones: system.blocks.iter().filter(|block| block.kind != Kind::Bilateral).count().max(1) as f64,
@@ -141,10 +180,10 @@ impl InteriorPoint {
         for (at, (pair, block)) in self.pairs.iter_mut().zip(&system.blocks).enumerate() {
             pair.error = small::sub(stretch(block, self.u[at]), pair.z);
             if block.kind == Kind::Bilateral {
-                pair.mobility = small::affine(0.0, &small::ZERO, REGULARIZATION.recip());
+                pair.mobility = Spectral::uniform(knob!("REG", 1e-10).recip());
             } else {
                 pair.scaling = Scaling::new(pair.x, pair.z);
-                pair.mobility = pair.scaling.inverse_square(REGULARIZATION);
+                pair.mobility = pair.scaling.inverse_square(knob!("REG", 1e-10));
             }
             if system.coulomb {
                 let reach = small::tangential(pair.z);
@@ -154,7 +193,7 @@ impl InteriorPoint {
             }
             // dx = −S·mobility·(the change of Z), so W = S·mobility·with_slip·S.
             let row = |[a, b, c]: Vec3| stretch(block, [a, b + a * pair.slip[0], c + a * pair.slip[1]]);
-            let [first, second, third] = pair.mobility.map(row);
+            let [first, second, third] = pair.mobility.matrix().map(row);
             self.matrix.weights[at] =
                 [first, small::scaled(block.limit, second), small::scaled(block.limit, third)];
         }
@@ -165,19 +204,20 @@ impl InteriorPoint {
         for (at, (pair, block)) in self.pairs.iter().zip(&system.blocks).enumerate() {
             let step = &mut self.moves[at];
             step.z = pair.with_slip(pair.error);
-            step.x = small::apply(&pair.mobility, small::sub(pair.scaling.apply(step.aim), step.z));
+            let free = pair.scaling.apply_inverse(step.aim);
+            step.x = small::sub(free, pair.mobility.apply(small::add(step.z, knob!("REG", 1e-10), free)));
             self.d[at] = stretch(block, step.x);
         }
         self.matrix.solve(system, &mut self.d, &mut self.product);
         let mut blocking = 0.0f64;
         for (at, (pair, block)) in self.pairs.iter().zip(&system.blocks).enumerate() {
             let (step, response) = (&mut self.moves[at], pair.with_slip(stretch(block, self.product[at])));
-            step.x = small::sub(step.x, small::apply(&pair.mobility, response));
+            step.x = small::sub(step.x, pair.mobility.apply(response));
             if block.kind == Kind::Bilateral {
                 step.z = [0.0; 3];
                 continue;
             }
-            step.z = small::add(small::add(step.z, 1.0, response), REGULARIZATION, step.x);
+            step.z = small::add(small::add(step.z, 1.0, response), knob!("REG", 1e-10), step.x);
             (step.scaled_x, step.scaled_z) = (pair.scaling.apply(step.x), pair.scaling.apply_inverse(step.z));
             blocking =
                 blocking.max(pair.scaling.blocking(step.scaled_x)).max(pair.scaling.blocking(step.scaled_z));
@@ -232,14 +272,14 @@ impl Engine for InteriorPoint {
             step.aim = small::add(step.aim, 1.0, pair.scaling.divide(wanted));
         }
         let mut longest = self.direction(system);
-        for _ in 0..CORRECTORS {
+        for _ in 0..knob!("COR", 2.0) as usize {
             let Some(longer) = (longest < 0.8).then(|| self.correct(system, target, longest)).flatten()
             else {
                 break;
             };
             longest = longer;
         }
-        let length = (BOUNDARY * longest).min(1.0);
+        let length = (knob!("BND", 0.97) * longest).min(1.0);
         if !self.moves.iter().all(|step| step.x.iter().all(|entry| entry.is_finite())) {
             return Step::Finished;
         }
