@@ -40,6 +40,14 @@ impl Error {
         self
     }
 
+    /// Adds what was assumed on the way to the fault, if anything.
+    pub(crate) fn after(mut self, assumptions: &str) -> Self {
+        if !assumptions.is_empty() {
+            self.cause = format!("{} ({assumptions})", self.cause);
+        }
+        self
+    }
+
     pub(crate) fn at_line(self, line: usize) -> Self {
         self.at(format_args!("line {line}"))
     }

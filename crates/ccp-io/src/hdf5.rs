@@ -12,6 +12,9 @@ use crate::binary;
 use crate::error::{Result, fault, refuse};
 use crate::limits::Expansion;
 
+/// The most that deflate can shrink anything.
+const DEFLATE_RATIO: u64 = 1032;
+
 thread_local! {
     static GUARDED: Cell<bool> = const { Cell::new(false) };
 }
@@ -102,16 +105,14 @@ impl Hdf5 {
             let size = dataset.element_size() as u64;
             let count = call(|| dataset.total_elements())?;
             let chunk = dataset.chunk_dims().unwrap_or_default().into_iter().fold(1, u64::saturating_mul);
-            if call(|| dataset.filters())?.is_empty() {
-                if count.saturating_mul(size) > self.bytes {
-                    refuse!(
-                        "it declares {count} entries, which a file of {} bytes does not back",
-                        self.bytes
-                    );
-                }
-            } else {
+            let mut backed = self.bytes;
+            if !call(|| dataset.filters())?.is_empty() {
                 // Every entry is widened to 8 bytes.
                 self.expansion.borrow_mut().spend(count.max(chunk).saturating_mul(size.max(8)))?;
+                backed = backed.saturating_mul(DEFLATE_RATIO);
+            }
+            if count.saturating_mul(size) > backed {
+                refuse!("it declares {count} entries, which a file of {} bytes does not back", self.bytes);
             }
             read(&dataset)
         };

@@ -101,6 +101,11 @@ impl Array {
         }
     }
 
+    /// Whether it is text with no lines, as a failed export leaves, where `shape` calls for entries.
+    pub(crate) fn is_blank_for(&self, shape: Shape) -> bool {
+        matches!(self, Self::Untyped(table) if table.values.is_empty()) && shape.0.min(shape.1) > 0
+    }
+
     /// The length of a row, a column or an empty array.
     fn length(&self) -> Option<usize> {
         match self.shape() {

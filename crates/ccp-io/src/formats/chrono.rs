@@ -140,12 +140,15 @@ impl Export {
     ) -> Result<CsMat<f64>> {
         let array = self.array(part, Columns::Any, notes)?;
         self.origin(&[part]).within(notes, |notes| match array {
+            _ if part != "e" && array.is_blank_for(shape) => refuse!("the file is empty"),
             Array::Untyped(table) => {
                 if base.is_none() && table.has_zero_index() {
                     notes.push("counted indices from 0, in the other matrices too".to_owned());
                 }
                 let base = *base.get_or_insert_with(|| usize::from(!table.has_zero_index()));
-                let triplets = table.triplets(shape, base, 0)?;
+                let triplets = table
+                    .triplets(shape, base, 0)
+                    .map_err(|error| error.after("the vectors give the sizes"))?;
                 drop(table);
                 triplets.into_matrix()
             }
@@ -173,17 +176,14 @@ impl Export {
     fn system(&self, notes: &mut Vec<String>) -> Result<Blocks> {
         let mut f = self.vector("rhs", notes)?;
         let size = f.len();
-        let dofs = match ["dv", "v_pre", "dl"].into_iter().find(|part| self.files.contains_key(part)) {
-            Some("dl") => size.checked_sub(self.vector("dl", notes)?.len()),
-            part => Some(self.vector(part.unwrap_or("Dv"), notes)?.len()).filter(|&dofs| dofs <= size),
-        };
-        let dofs = dofs.ok_or_else(|| self.origin(&["rhs"]).blame(fault!("it is shorter than Dv or Dl")))?;
+        let system = self.matrix("z", (size, size), &mut None, notes)?;
+        let dofs = self.degrees_of_freedom(&system, notes)?;
         let rows = size - dofs;
         let b = f.split_off(dofs).into_iter().map(|value| 0.0 - value).collect();
         let [mut mass, mut jacobian, mut compliance] =
             [(dofs, dofs), (rows, dofs), (rows, rows)].map(Triplets::new);
         let mut upper_entries = 0;
-        for (&value, (row, column)) in &self.matrix("z", (size, size), &mut None, notes)? {
+        for (&value, (row, column)) in &system {
             match (row.checked_sub(dofs), column.checked_sub(dofs)) {
                 (None, None) => mass.push(row, column, value),
                 (Some(row), None) => jacobian.push(row, column, value),
@@ -198,6 +198,24 @@ impl Export {
         }
         let jacobian = jacobian.into_matrix()?.into_csr();
         Ok(Blocks { mass: mass.into_matrix()?, jacobian, compliance: compliance.into_matrix()?, f, b })
+    }
+
+    /// The size of H within Z, from a vector as long as v or as the impulses.
+    fn degrees_of_freedom(&self, system: &CsMat<f64>, notes: &mut Vec<String>) -> Result<usize> {
+        let size = system.rows();
+        let Some(part) = ["dv", "v_pre", "dl", "fric"].into_iter().find(|part| self.files.contains_key(part))
+        else {
+            // `WriteMatrix` saves Z and rhs alone. Version 10's E has no positive entry.
+            let dofs =
+                (0..size).take_while(|&row| system.get(row, row).is_some_and(|&mass| mass > 0.0)).count();
+            notes.push(format!("took the {dofs} leading rows of Z, which have a positive diagonal, as H"));
+            return Ok(dofs);
+        };
+        let length = self.vector(part, notes)?.len();
+        let rest = size
+            .checked_sub(length)
+            .ok_or_else(|| self.origin(&[part]).blame(fault!("it is longer than rhs")))?;
+        Ok(if matches!(part, "dl" | "fric") { rest } else { length })
     }
 
     fn assemble(

@@ -29,6 +29,8 @@ impl Variables {
         options: &ReadOptions,
     ) -> Result<(Problem, Vec<String>)> {
         self.check_version()?;
+        // A size that does not fit may come from how a file was taken.
+        let guesses = self.notes.join("; ");
         self.select()?;
         // M and N have a first diagonal entry, so they tell how the whole folder counts.
         let from_zero = self.arrays().any(|(name, array)| {
@@ -44,7 +46,7 @@ impl Variables {
             base: usize::from(!from_zero),
             variables: self,
         };
-        let problem = assembly.problem(options)?;
+        let problem = assembly.problem(options).map_err(|error| error.after(&guesses))?;
         let problem = assembly.describe(problem, model)?;
         Ok((problem, assembly.variables.notes))
     }
@@ -138,6 +140,11 @@ impl Assembly {
             }
             (Some((mu, false)), ..) => {
                 let contacts = mu.len();
+                if contacts == 0 && unilaterals == 0 && bilaterals == 0 {
+                    return Err(
+                        self.blame("mu", fault!("it is empty, but {sizing} has {rows} entries; {advice}"))
+                    );
+                }
                 let needed = (contacts * dim).saturating_add(unilaterals).saturating_add(bilaterals);
                 let error = fault!(
                     "it has {rows} entries, but {contacts} × {dim} contact rows (by mu and dim), {others} \
@@ -171,6 +178,8 @@ impl Assembly {
             if matches!(&array, Array::Untyped(table) if table.doubtful_commas && table.values.len() == 2) {
                 refuse!("its comma may be a decimal sign or a separator; write the values with points");
             }
+            let single_for_all =
+                single_for_all && !matches!(&array, Array::Untyped(table) if table.doubtful_title);
             let mu = array.into_vector(longest)?;
             let for_all = bare || single_for_all && mu.len() == 1;
             Ok((mu, for_all))
@@ -178,11 +187,14 @@ impl Assembly {
     }
 
     fn describe(&mut self, problem: Problem, default_model: Model) -> Result<Problem> {
-        let title = self.variables.take("title", Value::into_text)?.unwrap_or_default();
+        let title = self.variables.take("title", Value::into_text).unwrap_or_else(|_| {
+            self.note("title", "ignored, since it is not plain text");
+            None
+        });
         let model = self.variables.take("model", Value::into_choice)?.unwrap_or(default_model);
         let friction: Friction = self.variables.take("friction", Value::into_choice)?.unwrap_or_default();
         let estimate = self.vector("normal_estimate")?;
-        let problem = problem.with_title(title).with_model(model);
+        let problem = problem.with_title(title.unwrap_or_default()).with_model(model);
         problem.with_friction(friction, estimate.as_deref()).map_err(|error| self.explain(&error))
     }
 
@@ -203,7 +215,10 @@ impl Assembly {
 
     fn matrix(&mut self, name: &str, shape: Shape, shaping: Shaping) -> Result<Option<CsMat<f64>>> {
         let (wanted, mut notes) = (Wanted { shape, base: self.base }, Vec::new());
-        let matrix = self.variables.take(name, |value| shaping(value.into_array()?, wanted, &mut notes))?;
+        let matrix = self.variables.take(name, |value| match value.into_array()? {
+            array if name != "compliance" && array.is_blank_for(shape) => refuse!("the file is empty"),
+            array => shaping(array, wanted, &mut notes),
+        })?;
         notes.iter().for_each(|note| self.note(name, note));
         Ok(matrix)
     }

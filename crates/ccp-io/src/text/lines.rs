@@ -29,7 +29,9 @@ impl<'a> Iterator for Lines<'a> {
                 _ => memchr::memchr(b'\n', bytes).unwrap_or(bytes.len()),
             };
             // A sign that touches a value, as in "30%", is no comment.
-            let comment = self.rest[..stop].chars().next_back().is_none_or(char::is_whitespace);
+            let comment = stop < end
+                && self.rest[..stop].chars().next_back().is_none_or(char::is_whitespace)
+                && !number::is_spreadsheet_error(&self.rest[stop..]);
             let line = self.rest[..if comment { stop } else { end }].trim();
             self.rest = self.rest.get(end + 1..).unwrap_or("");
             self.number += 1;

@@ -24,7 +24,7 @@ pub(crate) fn banner(text: &str) -> Option<(usize, &str)> {
     };
     (1..)
         .zip(text.lines().map(str::trim))
-        .take_while(|(_, line)| !number::is_meant(line))
+        .take_while(|(_, line)| line.is_empty() || !number::is_meant(line))
         .find(|l| is_banner(l.1))
 }
 

@@ -40,11 +40,19 @@ fn not_a_number(word: &str, decimal_comma: bool) -> Error {
     }
 }
 
-/// Whether a word is meant as a number, even a mistyped or infinite one.
+/// Whether a word stands in a number's place, even as a mistyped, infinite or missing one.
 pub(crate) fn is_meant(word: &str) -> bool {
-    let word = word.trim_start_matches('"');
-    let unsigned = word.trim_start_matches(['+', '-', '\u{2212}', '.']);
-    unsigned.starts_with(|letter: char| letter.is_ascii_digit()) || word.parse::<f64>().is_ok()
+    const MISSING: [&str; 6] = ["", "n/a", "na", "null", "none", "-"];
+    let word = word.trim_matches('"');
+    word.trim_start_matches(['+', '-', '\u{2212}', '.', '(']).starts_with(char::is_numeric)
+        || word.parse::<f64>().is_ok()
+        || MISSING.iter().any(|missing| word.eq_ignore_ascii_case(missing))
+        || is_spreadsheet_error(word)
+}
+
+/// Whether text begins with what a spreadsheet leaves in a cell that it could not compute.
+pub(super) fn is_spreadsheet_error(text: &str) -> bool {
+    ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"].iter().any(|error| text.starts_with(error))
 }
 
 /// `value` as a count or an index, if it is one.

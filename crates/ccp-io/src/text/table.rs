@@ -22,16 +22,19 @@ pub(crate) struct Table {
     jumps: Vec<(usize, usize)>,
     /// Whether commas between digits were taken as separators, with no decimal point to confirm it.
     pub(crate) doubtful_commas: bool,
+    /// Whether a title holds a digit, and so could be a mistyped row.
+    pub(crate) doubtful_title: bool,
 }
 
 impl Table {
     /// Reads a whole file, which may begin with titles.
     pub(crate) fn parse(text: &str, expected: Columns, notes: &mut Vec<String>) -> Result<Self> {
         let mut lines = Lines::new(text);
-        let (mut titles, mut indexed) = (0, false);
+        let (mut titles, mut indexed, mut doubtful) = (0, false, false);
         for (number, line) in lines.clone().take(MOST_TITLE_LINES).take_while(|(_, line)| is_title(line)) {
             notes.push(format!("took line {number}, {}, as a title", quoted(line)));
             indexed = has_index_heading(line);
+            doubtful |= line.contains(char::is_numeric);
             titles += 1;
         }
         if lines.clone().nth(titles).is_some() {
@@ -41,7 +44,7 @@ impl Table {
         if indexed {
             table.drop_row_numbers();
         }
-        Ok(table)
+        Ok(Self { doubtful_title: doubtful, ..table })
     }
 
     pub(crate) fn of_lines(lines: Lines, expected: Columns, notes: &mut Vec<String>) -> Result<Self> {
@@ -50,7 +53,13 @@ impl Table {
             notes.push("took commas as decimal signs".to_owned());
         }
         let doubtful_commas = dialect.separator == Some(',') && !dialect.decimal_point;
-        let mut table = Self { columns: 0, values: Vec::new(), jumps: Vec::new(), doubtful_commas };
+        let mut table = Self {
+            columns: 0,
+            values: Vec::new(),
+            jumps: Vec::new(),
+            doubtful_commas,
+            doubtful_title: false,
+        };
         let mut next_line = 0;
         for (row, (line, text)) in lines.enumerate() {
             let before = table.values.len();

@@ -100,6 +100,10 @@ fn the_automatic_layout_brings_chronos_answer() {
     let (problem, answer) = (loaded.problem(), loaded.stored_impulses().unwrap());
     assert_eq!((problem.k().unwrap().len(), problem.b().unwrap()[0]), (12, -1.999862492085e-01));
     assert!(problem.residual(answer, Model::Relaxed, Residual::Scaled) < 1e-6);
+
+    let part = |name| fs::read(sample(&format!("chrono-automatic/solve_1_0_{name}.dat"))).unwrap();
+    let bare = folder(&[("Z.dat", part("Z")), ("rhs.dat", part("rhs"))]);
+    assert_same(ccp_io::read_with(bare.path(), &options).unwrap().problem(), problem, "Z and rhs alone");
 }
 
 #[test]
@@ -123,6 +127,7 @@ fn several_exports_in_a_folder_are_told_apart() {
 
 #[test]
 fn faults_name_the_part() {
+    assert_refused(with_part("Cq", Some("")).path(), &["p_Cq.dat", "is empty"]);
     assert_refused(with_part("H", None).path(), &["H (or M) file is missing"]);
     assert_refused(with_part("Cq", Some("1 1 1\n\n11 1 1\n")).path(), &["p_Cq.dat, line 3", "10 by 12"]);
     assert_refused(with_part("b", Some("0.5\n1,5e-3\n")).path(), &["p_b.dat, line 2"]);

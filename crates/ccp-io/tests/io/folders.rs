@@ -140,7 +140,6 @@ fn matrix_market_faults_name_the_line() {
 fn problems_are_found_under_a_folder() {
     let problem = fs::read_to_string(sample("frozen/local.json")).unwrap();
     let solution = fs::read_to_string(sample("frozen/solution.json")).unwrap();
-    let siconos = [crate::siconos::DENSE, crate::siconos::VECTORS].concat();
     let tree = folder(&[
         ("a/N.txt", N.1),
         ("a/r.txt", R.1),
@@ -148,7 +147,7 @@ fn problems_are_found_under_a_folder() {
         ("b/deep/p.json", &problem),
         ("b/p.solution.json", &solution),
         ("b/scene.json", r#"{"material": {"mu": 0.3}, "steps": 10}"#),
-        ("b/stack_b.dat", &siconos),
+        ("b/stack_b.dat", crate::siconos::DENSE),
         ("b/broken.hdf5", "version https://git-lfs.github.com/spec/v1\n"),
         (".git/p.json", &problem),
         ("README.txt", "Three problems"),

@@ -4,6 +4,18 @@ use std::fs;
 
 use crate::support::*;
 
+/// An archive whose directory gives each array a size of 3 GiB.
+fn expanding_npz() -> Vec<u8> {
+    const SIZE_OFFSET: usize = 24;
+    let mut bytes = fs::read(sample("foreign/global-numpy-fortran.npz")).unwrap();
+    for at in 0..bytes.len() {
+        if bytes[at..].starts_with(b"PK\x01\x02") {
+            bytes[at + SIZE_OFFSET..][..4].copy_from_slice(&(3u32 << 30).to_le_bytes());
+        }
+    }
+    bytes
+}
+
 #[test]
 fn oversized_input_is_refused() {
     const HUGE: &str = "3000000000";
@@ -21,6 +33,7 @@ fn oversized_input_is_refused() {
         ("market/mu.txt", b"0.5".into()),
         ("expanding.json.gz", gzip(&vec![b' '; 1 << 20]).repeat(1100)),
         ("twice.gz", gzip(&gzip(b"{}"))),
+        ("expanding.npz", expanding_npz()),
     ]);
     for (file, fragment) in [
         ("n.json", "call for 3 by 3"),
@@ -31,6 +44,7 @@ fn oversized_input_is_refused() {
         ("market", "but holds 1"),
         ("expanding.json.gz", "limit of 1 GiB"),
         ("twice.gz", "compressed twice"),
+        ("expanding.npz", "limit of 1 GiB"),
     ] {
         assert_refused(files.path().join(file), &[fragment]);
     }

@@ -82,7 +82,7 @@ fn dense_text() {
 fn json_and_siconos() {
     let expected = load(sample("frozen/local.json")).into_problem();
     let json = fs::read_to_string(sample("frozen/local.json")).unwrap();
-    let text = [siconos::DENSE, siconos::VECTORS].concat().replace("0.001", "1e-3");
+    let text = siconos::DENSE.replace("0.001", "1e-3");
     for (text, changes) in [(json, ENCODINGS.to_vec()), (text, [&ENCODINGS[..], &SPELLINGS].concat())] {
         for (label, change) in changes {
             let files = folder(&[("problème 1", change(&text))]);
@@ -100,6 +100,10 @@ fn what_is_ambiguous_is_refused() {
         ("r.txt", "1,2,,4,5,6.0\n", ["r.txt, line 1", "empty field"]),
         ("r.txt", "1 2 3\n4 5 6\n", ["r.txt", "one row or one column"]),
         ("r.txt", "1\n2\n3\nn/a\n5\n6\n", ["r.txt, line 4", "\"n/a\""]),
+        ("mu.txt", "n/a\n0.7\n", ["mu.txt, line 1", "n/a"]),
+        ("mu.txt", "#DIV/0!\n0.7\n", ["mu.txt, line 1", "#DIV/0!"]),
+        ("mu.txt", "about 0.2\n0.7\n", ["r.txt", "\"about 0.2\", as a title"]),
+        ("N.txt", "", ["N.txt", "is empty"]),
         ("mu.txt", "30%\n", ["mu.txt, line 1", "30%"]),
         ("N.txt", "l 1 1\n2 2 1\n", ["N.txt, line 1", "\"l\""]),
         ("N.txt", "1 1 1\n2 2\n", ["N.txt, line 2", "found 2"]),
