@@ -1,8 +1,9 @@
 //! Which models, forms and friction sets a solver takes.
 
-use ccp_core::{Form, Friction, Problem};
+use ccp_core::{Form, Friction, Model, Problem};
 
-use crate::SolveError;
+use crate::driver::Held;
+use crate::{Options, SolveError};
 
 /// One set of each kind, as `ccp solvers` names them.
 const SETS: [(&str, Friction); 7] = [
@@ -18,14 +19,15 @@ const SETS: [(&str, Friction); 7] = [
 /// What a solver takes. By default: both models, the dual form and every friction set.
 #[derive(Debug, Clone, Copy)]
 pub struct Capabilities {
-    coulomb: bool,
+    /// The outer loop that Coulomb's model runs in, if any.
+    pub(crate) outer_loop: Option<Held>,
     forms: &'static [Form],
     friction: fn(Friction) -> bool,
 }
 
 impl Default for Capabilities {
     fn default() -> Self {
-        Self { coulomb: true, forms: &[Form::Dual], friction: |_| true }
+        Self { outer_loop: None, forms: &[Form::Dual], friction: |_| true }
     }
 }
 
@@ -34,7 +36,7 @@ impl Capabilities {
     /// inside the outer fixed point.
     #[must_use]
     pub fn relaxed_only(self) -> Self {
-        Self { coulomb: false, ..self }
+        Self { outer_loop: Some(Held::Slip), ..self }
     }
 
     /// Sets the forms that the method can work in.
@@ -51,7 +53,7 @@ impl Capabilities {
 
     /// Whether the method handles Coulomb's model itself, without the outer fixed point.
     pub fn handles_coulomb(&self) -> bool {
-        self.coulomb
+        self.outer_loop.is_none()
     }
 
     /// The forms that the method can work in.
@@ -69,19 +71,21 @@ impl Capabilities {
         SETS.iter().filter(|(_, set)| self.takes(*set)).map(|(name, _)| *name).collect()
     }
 
-    pub(crate) fn check(
-        &self,
-        solver: &str,
-        problem: &Problem,
-        friction: Friction,
-        form: Option<Form>,
-    ) -> Result<(), SolveError> {
+    pub(crate) fn check(&self, solver: &str, problem: &Problem, options: &Options) -> Result<(), SolveError> {
+        let friction = options.friction.unwrap_or(problem.cones().friction());
+        let model = options.model.unwrap_or(problem.model());
         let refuse = |cause: String| Err(SolveError::Unsupported(cause));
-        if !self.takes(friction) {
+        // Under the outer loop on the bounds, the method sees fixed ones only.
+        let bounds_held = self.outer_loop == Some(Held::Bounds) && model == Model::Coulomb;
+        let seen = if bounds_held { friction.with_fixed_bounds() } else { friction };
+        // In 2D every cross-section is the same interval.
+        let flat = if seen.has_fixed_bounds() { Friction::Box } else { Friction::Pyramid };
+        let cones = problem.cones();
+        if !(self.takes(seen) || cones.contacts() == 0 || (cones.dim() == 2 && self.takes(flat))) {
             let sets = self.friction_names().join(", ");
-            return refuse(format!("{solver} does not take the friction set {friction}; it takes {sets}"));
+            return refuse(format!("{solver} does not take the friction set {seen}; it takes {sets}"));
         }
-        match form {
+        match options.form {
             Some(form) if !self.forms.contains(&form) => {
                 let forms = self.forms.iter().map(|form| form.name()).collect::<Vec<_>>().join(", ");
                 refuse(format!("{solver} has no {form} form; it has {forms}"))

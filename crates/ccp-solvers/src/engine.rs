@@ -15,7 +15,16 @@ pub(crate) trait Engine: Send {
     fn iterate(&mut self, system: &System) -> &[Vec3];
 
     /// Its residual.
-    fn residual(&mut self, system: &System) -> f64;
+    fn residual(&mut self, system: &System) -> f64 {
+        let (x, mut u) = (self.iterate(system), system.zeros());
+        system.velocities(x, &mut u, &mut Default::default());
+        system.residual(x, &u)
+    }
+
+    /// See [`Method::stage`].
+    fn stage(&self) -> &'static str {
+        ""
+    }
 
     /// See [`Method::patience`].
     fn patience(&self) -> usize {
@@ -52,6 +61,10 @@ impl<E: Engine> Method for Alone<E> {
 
     fn patience(&self) -> usize {
         self.engine.patience()
+    }
+
+    fn stage(&self) -> &'static str {
+        self.engine.stage()
     }
 }
 

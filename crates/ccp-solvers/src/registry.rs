@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ccp_core::{Form, Problem};
 
+use crate::driver::Held;
 use crate::settings::suggestion;
 use crate::{Capabilities, Method, Options, Settings, Solution, SolveError, Solver, Task, driver, methods};
 
@@ -54,8 +55,9 @@ impl Entry {
 
 /// Makes solvers from names such as `pgs:omega=1.3`. The default holds the built-in ones.
 ///
-/// Besides its own settings every solver takes `form=dual|primal|eom`, and `coulomb=fixed-point`
-/// to run under Coulomb's model inside the outer fixed point instead of `continuous`ly.
+/// Besides its own settings every solver takes `form=dual|primal|eom` and `coulomb`. That one says
+/// how Coulomb's model is met: `continuous`ly inside the iteration, in an outer `fixed-point` on the
+/// term μ‖u_t‖, or with `outer-bounds`, an outer loop on the friction bounds.
 #[derive(Debug, Clone)]
 pub struct Registry {
     entries: Vec<Entry>,
@@ -107,10 +109,14 @@ impl Registry {
         let solver = (entry.factory)(&mut settings)?;
         let forms: Vec<_> = Form::ALL.iter().map(|&form| (form.name(), form)).collect();
         let form = settings.choice("form", &forms)?;
-        let outer = settings.choice("coulomb", &[("continuous", false), ("fixed-point", true)])?;
+        let loops =
+            [("continuous", None), ("fixed-point", Some(Held::Slip)), ("outer-bounds", Some(Held::Bounds))];
+        let outer = settings.choice("coulomb", &loops)?;
         settings.finish()?;
-        if outer == Some(false) && !solver.capabilities().handles_coulomb() {
-            let cause = format!("{name} solves convex problems only, so it takes only coulomb=fixed-point");
+        if outer == Some(None) && !solver.capabilities().handles_coulomb() {
+            let cause = format!(
+                "{name} solves convex problems only, so it takes coulomb=fixed-point or outer-bounds"
+            );
             return Err(SolveError::Unsupported(cause));
         }
         let label = if rest.trim().is_empty() {
@@ -118,7 +124,7 @@ impl Registry {
         } else {
             format!("{}:{}", entry.name, rest.trim())
         };
-        Ok(Box::new(Named { solver, label, form, outer: outer == Some(true) }))
+        Ok(Box::new(Named { solver, label, form, outer: outer.flatten() }))
     }
 
     /// Splits `apgd,pgs:omega=1.3,lambda=0.9` into its solvers' texts. A bare `key=value` belongs
@@ -141,7 +147,7 @@ struct Named {
     solver: Box<dyn Solver>,
     label: String,
     form: Option<Form>,
-    outer: bool,
+    outer: Option<Held>,
 }
 
 impl Solver for Named {
@@ -154,8 +160,9 @@ impl Solver for Named {
     }
 
     fn capabilities(&self) -> Capabilities {
-        let own = self.solver.capabilities();
-        if self.outer { own.relaxed_only() } else { own }
+        let mut capabilities = self.solver.capabilities();
+        capabilities.outer_loop = self.outer.or(capabilities.outer_loop);
+        capabilities
     }
 
     fn solve(&self, problem: &Problem, options: &Options) -> Result<Solution, SolveError> {

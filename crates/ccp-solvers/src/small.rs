@@ -84,6 +84,16 @@ pub(crate) fn inverse(matrix: &Mat3) -> Mat3 {
     right
 }
 
+/// The x with matrix·x = right, by Cramer's rule: for matrices that are not close to singular.
+#[inline(always)]
+pub(crate) fn solve([a, b, c]: &Mat3, right: Vec3) -> Vec3 {
+    let cross = |a: &Vec3, b: &Vec3| {
+        [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    };
+    let sum = add(add(scaled(right[0], cross(b, c)), right[1], cross(c, a)), right[2], cross(a, b));
+    scaled(dot(*a, cross(b, c)).recip(), sum)
+}
+
 /// An upper bound on the largest eigenvalue of a symmetric matrix with `size` used rows. It is
 /// exact for two rows, and for three when the smaller two eigenvalues are equal.
 pub(crate) fn eigenvalue_bound(matrix: &Mat3, size: usize) -> f64 {

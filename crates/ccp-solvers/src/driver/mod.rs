@@ -12,6 +12,7 @@ use std::sync::PoisonError;
 use ccp_core::{Friction, Model, Problem};
 
 pub(crate) use clock::Clock;
+pub(crate) use outer_loop::Held;
 use outer_loop::OuterLoop;
 use run::{Outcome, Run};
 pub(crate) use watch::Watch;
@@ -62,8 +63,7 @@ pub(crate) fn solve<S: Solver + ?Sized>(
     let clock = Clock::start(options);
     options.validate(problem)?;
     let name = solver.name();
-    let friction = options.friction.unwrap_or(problem.cones().friction());
-    solver.capabilities().check(&name, problem, friction, options.form)?;
+    solver.capabilities().check(&name, problem, options)?;
     let mut notes = Vec::new();
     let problem = pose_noting(problem, options, &mut notes)?;
     let mut options = options.clone();
@@ -95,12 +95,11 @@ pub(crate) fn solve<S: Solver + ?Sized>(
 
 fn run<S: Solver + ?Sized>(solver: &S, task: &Task) -> Result<Outcome, SolveError> {
     let mut run = Run::new(task);
-    let ending = match run.ending_at_start() {
-        Some(ending) => ending,
-        None if task.model() == Model::Coulomb && !solver.capabilities().handles_coulomb() => {
-            run.iterate(&mut OuterLoop::new(solver, task))?
-        }
-        None => run.iterate(&mut *solver.start(task)?)?,
+    let outer_loop = solver.capabilities().outer_loop.filter(|_| task.model() == Model::Coulomb);
+    let ending = match (run.ending_at_start(), outer_loop) {
+        (Some(ending), _) => ending,
+        (None, Some(held)) => run.iterate(&mut OuterLoop::new(solver, task, held))?,
+        (None, None) => run.iterate(&mut *solver.start(task)?)?,
     };
     Ok(run.finish(ending))
 }

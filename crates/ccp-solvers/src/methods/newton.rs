@@ -56,11 +56,14 @@ impl Solver for Newton {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities::default().with_forms(&[Form::Dual, Form::Primal])
+        Capabilities::default().with_forms(Form::ALL)
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
         self.check()?;
+        if task.form() == Some(Form::Eom) {
+            return super::eom::start(task);
+        }
         let system = System::new(task, Scaling::Anisotropic);
         let matrix = NewtonMatrix::for_task("newton", &system, task)?;
         let engine = ProximalNewton::new(&system, matrix, &system.read(task.start()), self.epsilon);

@@ -29,10 +29,13 @@ impl Solver for Auto {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities::default().with_forms(&[Form::Dual, Form::Primal])
+        Capabilities::default().with_forms(Form::ALL)
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
+        if task.form() == Some(Form::Eom) {
+            return super::eom::start(task);
+        }
         let system = System::new(task, Scaling::Anisotropic);
         let (gauge, start) = (system.gauge, system.read(task.start()));
         let whole = Island::whole(system, start, task);

@@ -9,6 +9,7 @@ use ccp_core::Form;
 use clarabel::solver::{DefaultInfo, DefaultSettings, DefaultSolver, IPSolver, SolverStatus};
 
 use program::Program;
+pub(super) use program::corners;
 
 use super::infeasibility;
 use crate::system::{Scaling, System};

@@ -45,13 +45,18 @@ struct Scaled<'a> {
 
 impl<'a> Scaled<'a> {
     fn new(problem: &'a Problem) -> Self {
-        let scales: Vec<f64> =
+        let mut scales: Vec<f64> =
             problem.residual_scales(Residual::Scaled).0.iter().map(|w| w.sqrt().recip()).collect();
         let mut pressing: Vec<f64> = problem.r().iter().map(|r| -r).collect();
         problem.cones().project(&mut pressing);
         let load =
             pressing.iter().zip(&scales).fold(0.0, |most: f64, (r, scale)| most.max((r * scale).abs()));
         let unit = if load.is_normal() { load } else { 1.0 };
+        // A wide-open contact would dwarf the others in Clarabel's measures.
+        for (_, rows) in problem.cones().constraints() {
+            let gap = (problem.r()[rows.start] * scales[rows.start] / unit).max(1.0);
+            scales[rows].iter_mut().for_each(|scale| *scale /= gap);
+        }
         Self { problem, scales, unit, set: problem.cones().effective_friction() }
     }
 

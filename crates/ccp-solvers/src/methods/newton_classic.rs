@@ -1,0 +1,177 @@
+//! The semismooth Newton method of Preclik et al., Eq. 18–20.
+//!
+//! Their F = max(x − upper, min(x − lower, u)) is x − T(x − u), and in that form it serves every set.
+
+use super::pgs::{Rule, Sweeps};
+use super::stabilizer::{Stabilizer, backtrack};
+use crate::engine::{Engine, run_alone};
+use crate::kernel::{Order, Packed, Scratch};
+use crate::linear::NewtonMatrix;
+use crate::small::{self, Vec3};
+use crate::system::{Scaling, System};
+use crate::{Method, Settings, SolveError, Solver, Step, Task};
+
+/// Newton's method on the natural map with a line search on its norm, as in Preclik et al. With
+/// [`sweeps`](Self::sweeps) it is their suggested hybrid: Gauss–Seidel first, to find the active set.
+#[derive(Debug, Clone)]
+pub struct NewtonClassic {
+    sweeps: usize,
+    adapt_bounds: bool,
+}
+
+impl Default for NewtonClassic {
+    fn default() -> Self {
+        Self { sweeps: 0, adapt_bounds: true }
+    }
+}
+
+impl NewtonClassic {
+    /// Sets the Gauss–Seidel sweeps that come first. The default is 0.
+    #[must_use]
+    pub fn sweeps(self, sweeps: usize) -> Self {
+        Self { sweeps, ..self }
+    }
+
+    /// Under Coulomb's model: whether each step takes the friction bounds as constant and adapts
+    /// them afterwards (the default), or differentiates them too.
+    #[must_use]
+    pub fn adapt_bounds(self, adapt_bounds: bool) -> Self {
+        Self { adapt_bounds, ..self }
+    }
+
+    pub(super) fn from_settings(settings: &mut Settings, sweeps: usize) -> Result<Self, SolveError> {
+        let sweeps = settings.count("sweeps")?.unwrap_or(sweeps);
+        let adapt_bounds =
+            settings.choice("bounds", &[("adapt", true), ("differentiate", false)])?.unwrap_or(true);
+        Ok(Self { sweeps, adapt_bounds })
+    }
+}
+
+impl Solver for NewtonClassic {
+    fn name(&self) -> String {
+        if self.sweeps == 0 { "newton-classic" } else { "hybrid" }.into()
+    }
+
+    fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
+        let system = System::new(task, Scaling::Anisotropic);
+        let (matrix, x) = (NewtonMatrix::for_task(&self.name(), &system, task)?, system.read(task.start()));
+        let sweeps = (self.sweeps > 0).then(|| {
+            let packed = Packed::new(&system, Order::Coloured);
+            let rule = Rule::robust(&system, &packed);
+            Sweeps::new(packed, rule, &x)
+        });
+        let engine = NaturalMap {
+            settings: self.clone(),
+            sweeps,
+            steps: 0,
+            matrix,
+            stabilizer: Stabilizer::new(&x),
+            x,
+            u: system.zeros(),
+            radii: vec![0.0; system.len()],
+            d: system.zeros(),
+            product: system.zeros(),
+            scratch: Scratch::default(),
+        };
+        Ok(run_alone(system, engine))
+    }
+}
+
+struct NaturalMap {
+    settings: NewtonClassic,
+    sweeps: Option<Sweeps>,
+    steps: usize,
+    matrix: NewtonMatrix,
+    stabilizer: Stabilizer,
+    x: Vec<Vec3>,
+    u: Vec<Vec3>,
+    /// The friction bounds that this step takes as constant.
+    radii: Vec<f64>,
+    d: Vec<Vec3>,
+    product: Vec<Vec3>,
+    scratch: Scratch,
+}
+
+impl NaturalMap {
+    /// F and T′ of one block.
+    fn error(&self, system: &System, at: usize) -> (Vec3, small::Mat3) {
+        let (block, x) = (&system.blocks[at], self.x[at]);
+        let z = small::sub(x, self.stabilizer.velocity(at, x, self.u[at]));
+        let (image, derivative) = if system.coulomb && self.settings.adapt_bounds && block.rows() > 1 {
+            system.set.with_fixed_bounds().project_with_derivative(self.radii[at], z)
+        } else {
+            system.law_with_derivative(block, z)
+        };
+        (small::sub(x, image), derivative)
+    }
+
+    fn error_norm(&self, system: &System) -> f64 {
+        (0..system.len())
+            .map(|at| self.error(system, at).0)
+            .map(|error| small::dot(error, error))
+            .sum::<f64>()
+            .sqrt()
+    }
+
+    fn newton_step(&mut self, system: &System) -> Step {
+        for (at, block) in system.blocks.iter().enumerate() {
+            self.radii[at] = block.limit * self.x[at][0].max(0.0);
+            let (error, derivative) = self.error(system, at);
+            let compliance = self.stabilizer.compliance(&derivative);
+            self.matrix.weights[at] = small::product(&compliance, &derivative);
+            self.d[at] = small::scaled(-1.0, small::apply(&compliance, error));
+        }
+        if !self.matrix.factor(system) {
+            return Step::Finished;
+        }
+        self.matrix.solve(system, &mut self.d, &mut self.product);
+        let (length, error) = backtrack(self.error_norm(system), |share| {
+            small::advance(&mut self.x, share, &self.d);
+            small::advance(&mut self.u, share, &self.product);
+            self.error_norm(system)
+        });
+        system.velocities(&self.x, &mut self.u, &mut self.scratch);
+        self.stabilizer.review(&self.x, length, error);
+        Step::Iterated
+    }
+}
+
+impl Engine for NaturalMap {
+    fn step(&mut self, system: &System) -> Step {
+        self.steps += 1;
+        if let Some(sweeps) = self.sweeps.as_mut().filter(|_| self.steps <= self.settings.sweeps) {
+            return sweeps.step(system);
+        }
+        if self.steps - 1 == self.settings.sweeps {
+            self.sweeps
+                .take()
+                .into_iter()
+                .for_each(|mut sweeps| self.x.copy_from_slice(sweeps.iterate(system)));
+            self.stabilizer = Stabilizer::new(&self.x);
+            system.velocities(&self.x, &mut self.u, &mut self.scratch);
+        }
+        self.newton_step(system)
+    }
+
+    fn iterate(&mut self, system: &System) -> &[Vec3] {
+        self.sweeps.as_mut().map_or(&self.x, |sweeps| sweeps.iterate(system))
+    }
+
+    fn residual(&mut self, system: &System) -> f64 {
+        self.sweeps
+            .as_mut()
+            .map_or_else(|| system.residual(&self.x, &self.u), |sweeps| sweeps.residual(system))
+    }
+
+    fn patience(&self) -> usize {
+        self.settings.sweeps.saturating_add(300)
+    }
+
+    fn stage(&self) -> &'static str {
+        match (&self.sweeps, self.settings.sweeps) {
+            (_, 0) => "",
+            (Some(_), _) => "pgs",
+            (None, _) => "newton",
+        }
+    }
+}

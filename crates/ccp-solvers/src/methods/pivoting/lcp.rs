@@ -1,0 +1,156 @@
+//! The problem as a dense LCP: 0 ≤ z ⊥ Hz + g ≥ 0, with the bilateral rows eliminated.
+
+use ccp_core::Friction;
+
+use crate::methods::clarabel::corners;
+use crate::small::{self, Vec3};
+use crate::system::{Kind, Scaling, System};
+use crate::{SolveError, Task};
+
+/// The most unknowns, bilateral rows included. The matrix then takes 128 MB, and a pivot 10 ms.
+const MOST_UNKNOWNS: usize = 4000;
+/// A bilateral row with a pivot below this repeats earlier ones.
+const REDUNDANT: f64 = 1e-11;
+
+/// One unknown: the impulse `direction` of a block, or with none, a contact's sliding speed.
+#[derive(Debug, Clone, Copy)]
+struct Unknown {
+    block: usize,
+    direction: Vec3,
+}
+
+pub(super) struct Lcp {
+    pub(super) size: usize,
+    /// By columns. The bilateral unknowns follow the `size` others, and g is the last column.
+    columns: Vec<Vec<f64>>,
+    unknowns: Vec<Unknown>,
+}
+
+/// In 2D the cross-section is an interval.
+fn directions(task: &Task, system: &System) -> Vec<[f64; 2]> {
+    if task.problem().cones().dim() == 2 { vec![[1.0, 0.0], [-1.0, 0.0]] } else { corners(system.set) }
+}
+
+impl Lcp {
+    /// Under the relaxed model the unknowns are the cones' edges, and H is symmetric (Anitescu's
+    /// convex relaxation). Otherwise they are each contact's normal impulse, one friction impulse
+    /// for each corner, and its sliding speed (Stewart and Trinkle; Anitescu and Potra).
+    pub(super) fn new(name: &str, task: &Task) -> Result<(System, Self), SolveError> {
+        let too_large = |count: usize| {
+            let cause = format!(
+                "{name} is dense and takes at most {MOST_UNKNOWNS} unknowns, but this problem has {count} or more; auto takes any size"
+            );
+            Err(SolveError::Unsupported(cause))
+        };
+        let constraints = task.problem().cones().constraints().count();
+        if constraints > MOST_UNKNOWNS {
+            return too_large(constraints);
+        }
+        let system = System::new(task, Scaling::Anisotropic);
+        let (corners, sliding) = (directions(task, &system), system.coulomb || system.set.has_fixed_bounds());
+        let mut unknowns = Vec::new();
+        for (block, data) in system.blocks.iter().enumerate() {
+            let mut add = |direction: Vec3| unknowns.push(Unknown { block, direction });
+            if data.limit == 0.0 || system.set == Friction::None {
+                add([1.0, 0.0, 0.0]);
+            } else if sliding {
+                add([1.0, 0.0, 0.0]);
+                corners.iter().for_each(|&[a, b]| add([0.0, a, b]));
+                add([0.0; 3]);
+            } else {
+                let edges = corners.iter().map(|&[a, b]| [1.0, data.limit * a, data.limit * b]);
+                edges.for_each(|edge| add(small::scaled(small::dot(edge, edge).sqrt().recip(), edge)));
+            }
+        }
+        if unknowns.len() > MOST_UNKNOWNS {
+            return too_large(unknowns.len());
+        }
+        let size =
+            unknowns.iter().filter(|unknown| system.blocks[unknown.block].kind != Kind::Bilateral).count();
+        let mut lcp = Self { size, columns: Vec::new(), unknowns };
+        lcp.fill(&system);
+        lcp.couple_sliding(&system, corners.len());
+        lcp.eliminate_bilaterals();
+        Ok((system, lcp))
+    }
+
+    fn fill(&mut self, system: &System) {
+        let (mut x, mut u, mut scratch) = (system.zeros(), system.zeros(), Default::default());
+        let seen =
+            |u: &[Vec3]| self.unknowns.iter().map(|row| small::dot(row.direction, u[row.block])).collect();
+        for unknown in &self.unknowns {
+            x[unknown.block] = unknown.direction;
+            system.multiply(&x, &mut u, &mut scratch);
+            x[unknown.block] = [0.0; 3];
+            self.columns.push(seen(&u));
+        }
+        self.columns.push(seen(&system.blocks.iter().map(|block| block.q).collect::<Vec<_>>()));
+    }
+
+    /// Adds λ to each friction row, and the row μγ_n − Σβ ≥ 0 ⊥ λ.
+    fn couple_sliding(&mut self, system: &System, corners: usize) {
+        for (speed, unknown) in
+            self.unknowns.iter().enumerate().filter(|(_, unknown)| unknown.direction == [0.0; 3])
+        {
+            for friction in speed - corners..speed {
+                (self.columns[speed][friction], self.columns[friction][speed]) = (1.0, -1.0);
+            }
+            let bound = if system.set.has_fixed_bounds() { self.unknowns.len() } else { speed - corners - 1 };
+            self.columns[bound][speed] = system.blocks[unknown.block].limit;
+        }
+    }
+
+    /// Gauss–Jordan elimination, after which a bilateral row gives its impulse from the unknowns.
+    fn eliminate_bilaterals(&mut self) {
+        let mut left: Vec<usize> = (self.size..self.unknowns.len()).collect();
+        while let Some(at) = (0..left.len())
+            .max_by(|&a, &b| self.columns[left[a]][left[a]].total_cmp(&self.columns[left[b]][left[b]]))
+        {
+            let pivot = left.swap_remove(at);
+            let eliminated = std::mem::take(&mut self.columns[pivot]);
+            for column in self.columns.iter_mut().filter(|column| !column.is_empty()) {
+                let gain =
+                    if eliminated[pivot] > REDUNDANT { column[pivot] / eliminated[pivot] } else { 0.0 };
+                if gain != 0.0 {
+                    column.iter_mut().zip(&eliminated).for_each(|(entry, other)| *entry -= gain * other);
+                }
+                column[pivot] = gain;
+            }
+        }
+    }
+
+    pub(super) fn column(&self, unknown: usize) -> &[f64] {
+        &self.columns[unknown][..self.size]
+    }
+
+    pub(super) fn offsets(&self) -> &[f64] {
+        self.column(self.unknowns.len())
+    }
+
+    /// Writes the impulses of some unknowns' values, where the others are 0.
+    pub(super) fn impulses(&self, values: impl Iterator<Item = (usize, f64)>, x: &mut [Vec3]) {
+        x.fill([0.0; 3]);
+        for (at, value) in values.chain([(self.unknowns.len(), 1.0)]) {
+            if let Some(unknown) = self.unknowns.get(at) {
+                x[unknown.block] = small::add(x[unknown.block], value, unknown.direction);
+            }
+            for (joint, entry) in self.unknowns.iter().zip(&self.columns[at]).skip(self.size) {
+                x[joint.block][0] -= value * entry;
+            }
+        }
+    }
+
+    /// The edges that carry these impulses, most loaded first: a guess at the working set.
+    pub(super) fn loaded_edges(&self, system: &System, x: &[Vec3]) -> Vec<usize> {
+        let mut u = system.zeros();
+        system.velocities(x, &mut u, &mut Default::default());
+        let load = |at: usize| x[self.unknowns[at].block][0];
+        let pressed = |&at: &usize| {
+            load(at) > small::dot(self.unknowns[at].direction, u[self.unknowns[at].block]).max(0.0)
+        };
+        let mut edges: Vec<usize> = (0..self.size).filter(pressed).collect();
+        let alignment = |at: usize| small::dot(self.unknowns[at].direction, x[self.unknowns[at].block]);
+        edges.sort_by(|&a, &b| alignment(b).total_cmp(&alignment(a)));
+        edges
+    }
+}
