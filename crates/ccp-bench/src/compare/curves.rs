@@ -51,10 +51,11 @@ pub(super) fn plates(round: &Round, options: &Options) -> Vec<Plate> {
         plates.push(Plate { caption: caption.to_owned(), ..first });
         plates.push(Plate { caption: "The same against time, set-up included.".to_owned(), ..second });
     };
-    add(
-        "The residual of each iterate, recomputed from the problem. Words mark the start of a stage.",
-        &|along| residual(round, options, along),
-    );
+    let residual = || Axis::log(format!("{} residual", options.residual));
+    add("The residual of each iterate, recomputed from the problem.", &|along| {
+        let plate = along.plate(round, "residual", residual(), &|record| Some(record.residual));
+        Plate { figure: plate.figure.level(options.tolerance, "tolerance"), ..plate }
+    });
 
     let Some((best, best_residual)) = round.best() else { return plates };
     let range = objective_range(round, best.objective());
@@ -91,27 +92,41 @@ pub(super) fn plates(round: &Round, options: &Options) -> Vec<Plate> {
         along.plate(round, "velocity-error", Axis::log("relative velocity error"), &error)
     });
     plates.push(active_set_changes(round));
+    plates.extend(stages(round, options, residual()));
     plates
 }
 
-fn residual(round: &Round, options: &Options, along: Along) -> Plate {
-    let axis = Axis::log(format!("{} residual", options.residual));
-    let mut plate = along.plate(round, "residual", axis, &|record| Some(record.residual));
-    plate.figure = plate.figure.level(options.tolerance, "tolerance");
+/// The residual against time of each solver that has stages, with each stage in its own colour.
+fn stages(round: &Round, options: &Options, axis: Axis) -> Option<Plate> {
+    let mut series = Vec::new();
     for solution in round.solutions() {
-        let records: Vec<&Record> = iterates(solution).collect();
-        let mut named = vec![""];
-        for stage in records.chunk_by(|a, b| a.stage == b.stage).map(|stage| stage[0]) {
-            // A method that alternates between stages would bury its curve in words.
-            if !named.contains(&stage.stage) {
-                named.push(stage.stage);
-                let at = (along.of(stage), stage.residual);
-                let dot = Series::scatter("", [at]).color(Color::of_solver(solution.solver())).weight(0.7);
-                plate.figure = plate.figure.series(dot).note(at, stage.stage);
+        let mut names: Vec<&str> = Vec::new();
+        for record in iterates(solution).filter(|record| !record.stage.is_empty()) {
+            if !names.contains(&record.stage) {
+                names.push(record.stage);
             }
         }
+        // A step belongs to the stage of the iterate that it leads to.
+        let (history, gap) = (solution.history(), (f64::NAN, f64::NAN));
+        let points = |stage: &str| -> Vec<(f64, f64)> {
+            let is_part = |i: usize| history[i..].iter().take(2).any(|record| record.stage == stage);
+            (1..history.len())
+                .map(|i| if is_part(i) { (history[i].seconds, history[i].residual) } else { gap })
+                .collect()
+        };
+        let curve = |stage: &str| {
+            Series::line(format!("{}, {stage}", solution.solver()), points(stage))
+                .color(Color::of_solver(stage))
+        };
+        series.extend(names.into_iter().map(curve));
     }
-    plate
+    (!series.is_empty()).then(|| Plate {
+        name: "stages".to_owned(),
+        figure: Figure::new(Axis::log("time").unit("s"), axis)
+            .level(options.tolerance, "tolerance")
+            .all_series(series),
+        caption: "The stages of the solvers that have any.".to_owned(),
+    })
 }
 
 /// From the start to the best known value, with room for moderate overshoot on either side.

@@ -102,10 +102,11 @@ impl Outcome {
 
     /// Marks a run that gave no answer. Programs do not agree on how to say that memory ran out.
     pub(super) fn ended(self, status: &str, message: String) -> Self {
-        const SIGNS: [&str; 6] = [
+        const SIGNS: [&str; 7] = [
             "memory allocation of",
             "memoryerror",
             "out of memory",
+            "not enough memory",
             "bad_alloc",
             "cannot allocate memory",
             "allocerror",

@@ -16,6 +16,7 @@ pub struct Args {
 
 const FOOTNOTE: &str = "\
 * inside an outer fixed point, which any solver does with the setting coulomb=fixed-point.
+  With coulomb=outer-bounds it adapts fixed bounds in an outer loop instead.
 Settings follow the name, as in pgs:omega=1.3. Every solver also takes form=dual|primal|eom.";
 
 pub fn run(args: Args) -> Outcome {
