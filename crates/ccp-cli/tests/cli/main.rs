@@ -1,0 +1,16 @@
+//! Tests of the `ccp` program, run as a user runs it.
+
+mod comparing;
+mod help;
+mod one_problem;
+mod support;
+
+// These drive it with shell scripts and signals, and watch it through /proc.
+#[cfg(target_os = "linux")]
+mod endings;
+#[cfg(target_os = "linux")]
+mod external;
+#[cfg(target_os = "linux")]
+mod suites;
+#[cfg(unix)]
+mod tutorial;

@@ -1,0 +1,23 @@
+"""A solver as a Python function: python3 docs/examples/python_function.py data/poorly_settled_320 out"""
+
+import itertools
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+
+import ccp
+
+
+def mine(problem: ccp.Problem, start: np.ndarray) -> Iterator[np.ndarray]:
+    """Accelerated projected gradient. It yields each iterate, and ccp decides when to stop."""
+    step = 1 / abs(problem.N).sum(axis=1).max()
+    impulses = ahead = start
+    for k in itertools.count():
+        previous, impulses = impulses, problem.project(ahead - step * problem.gradient(ahead))
+        ahead = impulses + k / (k + 3) * (impulses - previous)
+        yield impulses
+
+
+if __name__ == "__main__":
+    print(ccp.compare(sys.argv[1], ["auto", mine], tol=1e-2, out=sys.argv[2]))
