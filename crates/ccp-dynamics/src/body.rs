@@ -1,0 +1,300 @@
+//! A rigid body: its constants, its state, and its motion over one step.
+
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use crate::error::{Result, non_negative, positive, require};
+use crate::geometry::{self, Geometry, Moments, Part};
+use crate::math::{Matrix, Pose, Rotation, Vector, cross_matrix, principal_axes, vector};
+use crate::scene::spec::{BodySpec, MotionSpec};
+
+/// kg/m³, where a body gives neither mass nor density.
+const DEFAULT_DENSITY: f64 = 1000.0;
+
+/// One body of a [`Simulation`](crate::Simulation). Vectors are in the world's frame.
+#[derive(Debug, Clone)]
+pub struct Body {
+    /// The centre of mass and the principal axes.
+    pub(crate) pose: Pose,
+    pub(crate) velocity: Vector,
+    pub(crate) spin: Vector,
+    pub(crate) kind: Arc<Kind>,
+}
+
+/// What the bodies of one fill share.
+#[derive(Debug)]
+pub(crate) struct Kind {
+    pub(crate) name: String,
+    pub(crate) parts: Vec<Part>,
+    pub(crate) material: usize,
+    pub(crate) drive: Drive,
+    pub(crate) mass: f64,
+    /// Principal moments; in a planar scene all three are the one about z.
+    pub(crate) inertia: Vector,
+    /// Every frame is principal, so the angular unknowns stay in the world's.
+    pub(crate) isotropic: bool,
+    /// One sphere about the centre of mass: turning changes no gap.
+    pub(crate) is_ball: bool,
+    /// The farthest that a solid part reaches from the centre of mass.
+    pub(crate) bound: f64,
+    /// The principal axes in the shape's frame.
+    principal: Rotation,
+}
+
+#[derive(Debug)]
+pub(crate) enum Drive {
+    Free,
+    Fixed,
+    Prescribed(Motion),
+}
+
+#[derive(Debug)]
+pub(crate) struct Motion {
+    start: Pose,
+    velocity: Vector,
+    spin: Vector,
+    amplitude: Vector,
+    frequency: f64,
+}
+
+impl Motion {
+    fn new(spec: &MotionSpec, start: Pose, planar: bool) -> Result<Self> {
+        let swings = spec.amplitude != [0.0; 3];
+        require(
+            !swings || spec.frequency > 0.0,
+            "frequency",
+            "must be positive where there is an amplitude",
+        )?;
+        Ok(Self {
+            start,
+            velocity: linear("velocity", spec.velocity, planar)?,
+            spin: angular("angular_velocity", spec.angular_velocity, planar)?,
+            amplitude: linear("amplitude", spec.amplitude, planar)?,
+            frequency: non_negative("frequency", spec.frequency)?,
+        })
+    }
+
+    fn pose(&self, time: f64) -> Pose {
+        let shift = self.velocity * time + self.amplitude * (TAU * self.frequency * time).sin();
+        let turn = Rotation::from_scaled_axis(self.spin * time);
+        Pose::from_parts(self.start.translation + shift, turn * self.start.rotation)
+    }
+}
+
+/// A position, velocity or direction, which a planar scene keeps in the xy plane.
+pub(crate) fn linear(field: &str, entries: [f64; 3], planar: bool) -> Result<Vector> {
+    require(!planar || entries[2] == 0.0, field, "must have z = 0 in a planar scene")?;
+    vector(field, entries)
+}
+
+/// An axis of rotation, which a planar scene keeps along z.
+pub(crate) fn angular(field: &str, entries: [f64; 3], planar: bool) -> Result<Vector> {
+    require(!planar || entries[..2] == [0.0; 2], field, "must be along z in a planar scene")?;
+    vector(field, entries)
+}
+
+fn mass_and_inertia(spec: &BodySpec, moments: &Moments) -> Result<(f64, Matrix)> {
+    require(spec.mass.is_none() || spec.density.is_none(), "density", "give a mass or a density, not both")?;
+    let given = spec.mass.is_some() && spec.inertia.is_some();
+    require(
+        moments.volume > 0.0 || given,
+        "shape",
+        "has no volume, so the body needs a mass and an inertia",
+    )?;
+    let mass = match spec.mass {
+        Some(mass) => positive("mass", mass)?,
+        None => positive("density", spec.density.unwrap_or(DEFAULT_DENSITY))? * moments.volume,
+    };
+    let inertia =
+        spec.inertia.map_or_else(|| moments.unit_inertia() * mass, |rows| Matrix::from_cols_array_2d(&rows));
+    require(spec.inertia.is_none() || inertia == inertia.transpose(), "inertia", "must be symmetric")?;
+    Ok((mass, inertia))
+}
+
+impl Body {
+    pub(crate) fn new(spec: &BodySpec, material: usize, planar: bool) -> Result<Self> {
+        let mut parts = geometry::parts(&spec.shape).map_err(|error| error.inside("shape"))?;
+        let placed = geometry::pose(spec.position, spec.rotation.as_ref())?;
+        linear("position", spec.position, planar)?;
+        let velocity = linear("velocity", spec.velocity, planar)?;
+        let spin = angular("angular_velocity", spec.angular_velocity, planar)?;
+        let has_wall = parts.iter().any(|part| part.geometry.is_wall());
+        let drive = match &spec.motion {
+            Some(_) if spec.fixed => return Err(crate::Error::new("motion", "a fixed body cannot have one")),
+            Some(motion) => Drive::Prescribed(
+                Motion::new(motion, placed, planar).map_err(|error| error.inside("motion"))?,
+            ),
+            None if spec.fixed || has_wall => Drive::Fixed,
+            None => Drive::Free,
+        };
+        let (mut mass, mut inertia, mut frame) = (0.0, Vector::ZERO, Pose::IDENTITY);
+        if matches!(drive, Drive::Free) {
+            let moments = Moments::of(&parts);
+            let tensor;
+            (mass, tensor) = mass_and_inertia(spec, &moments)?;
+            (inertia, frame.rotation) = principal_axes(tensor);
+            frame.translation = moments.centre();
+            if planar {
+                let about_z = placed.rotation.inverse() * Vector::Z;
+                inertia = Vector::splat(about_z.dot(tensor * about_z));
+                frame.rotation = Rotation::IDENTITY;
+            }
+            let usable = inertia.min_element() > 0.0 && inertia.is_finite();
+            require(usable, "inertia", "must be positive definite")?;
+            parts.iter_mut().for_each(|part| part.pose = frame.inv_mul(&part.pose));
+        } else {
+            let cause = "is only for free bodies; give a moving wall a motion";
+            require(velocity == Vector::ZERO, "velocity", cause)?;
+            require(spin == Vector::ZERO, "angular_velocity", cause)?;
+        }
+        let reach = |part: &Part| part.pose.translation.length() + part.geometry.bound();
+        let kind = Kind {
+            name: spec.name.clone(),
+            isotropic: inertia.max_element() - inertia.min_element() <= 1e-13 * inertia.x,
+            is_ball: matches!(&parts[..], [Part { geometry: Geometry::Sphere { .. }, pose }]
+                if pose.translation == Vector::ZERO),
+            bound: parts.iter().map(reach).fold(0.0, f64::max),
+            principal: frame.rotation,
+            parts,
+            material,
+            drive,
+            mass,
+            inertia,
+        };
+        Ok(Self { pose: placed * frame, velocity, spin, kind: Arc::new(kind) })
+    }
+
+    /// A fixed body without a shape, for joints and springs to hold on to.
+    pub(crate) fn ground() -> Self {
+        let kind = Kind {
+            name: String::new(),
+            parts: Vec::new(),
+            material: 0,
+            drive: Drive::Fixed,
+            mass: 0.0,
+            inertia: Vector::ZERO,
+            isotropic: true,
+            is_ball: false,
+            bound: 0.0,
+            principal: Rotation::IDENTITY,
+        };
+        Self { pose: Pose::IDENTITY, velocity: Vector::ZERO, spin: Vector::ZERO, kind: Arc::new(kind) }
+    }
+
+    /// Its name in the scene; it may be empty.
+    pub fn name(&self) -> &str {
+        &self.kind.name
+    }
+
+    /// Whether forces move it: it is neither fixed nor prescribed.
+    pub fn is_free(&self) -> bool {
+        matches!(self.kind.drive, Drive::Free)
+    }
+
+    /// Its mass; 0 unless it is free.
+    pub fn mass(&self) -> f64 {
+        self.kind.mass
+    }
+
+    /// The radius of a ball about [`position`](Self::position) that holds it, walls aside.
+    pub fn radius(&self) -> f64 {
+        self.kind.bound
+    }
+
+    /// The centre of mass of a free body, and the shape's origin for any other.
+    pub fn position(&self) -> [f64; 3] {
+        self.pose.translation.into()
+    }
+
+    /// The rotation of its shape, as a unit quaternion (w, x, y, z).
+    pub fn orientation(&self) -> [f64; 4] {
+        let turn = self.pose.rotation * self.kind.principal.inverse();
+        [turn.w, turn.x, turn.y, turn.z]
+    }
+
+    /// The velocity of [`position`](Self::position).
+    pub fn velocity(&self) -> [f64; 3] {
+        self.velocity.into()
+    }
+
+    /// In radians per second.
+    pub fn angular_velocity(&self) -> [f64; 3] {
+        self.spin.into()
+    }
+
+    /// About its own centre of mass.
+    pub fn angular_momentum(&self) -> [f64; 3] {
+        self.to_world(self.kind.inertia * self.to_principal(self.spin)).into()
+    }
+
+    pub(crate) fn kinetic_energy(&self) -> f64 {
+        let spin = self.to_principal(self.spin);
+        0.5 * (self.kind.mass * self.velocity.length_squared() + spin.dot(self.kind.inertia * spin))
+    }
+
+    /// Into the frame of the angular unknowns, in which M is diagonal.
+    #[inline]
+    pub(crate) fn to_principal(&self, vector: Vector) -> Vector {
+        if self.kind.isotropic { vector } else { self.pose.rotation.inverse() * vector }
+    }
+
+    #[inline]
+    fn to_world(&self, vector: Vector) -> Vector {
+        if self.kind.isotropic { vector } else { self.pose.rotation * vector }
+    }
+
+    #[inline]
+    pub(crate) fn velocity_at(&self, arm: Vector) -> Vector {
+        self.velocity + self.spin.cross(arm)
+    }
+
+    /// The spin over a step without torque, in the principal frame: the implicit midpoint rule on
+    /// Euler's equations, Iω̄ + (h/2) ω̄ × Iω̄ = Iω. An explicit gyroscopic term would gain energy.
+    pub(crate) fn free_spin(&self, step: f64) -> Vector {
+        let start = self.to_principal(self.spin);
+        if self.kind.isotropic {
+            return start;
+        }
+        let (inertia, half) = (self.kind.inertia, 0.5 * step);
+        let tensor = Matrix::from_diagonal(inertia / inertia.max_element());
+        let mut spin = start;
+        for _ in 0..12 {
+            let error = tensor * (spin - start) + spin.cross(tensor * spin) * half;
+            if error.length() <= 1e-14 * (tensor * start).length() {
+                return spin;
+            }
+            let slope = tensor + (cross_matrix(spin) * tensor - cross_matrix(tensor * spin)) * half;
+            spin -= slope.inverse() * error;
+        }
+        // Many radians a step: the rule has no nearby solution, and the term is dropped.
+        start
+    }
+
+    /// Eq. 2a of Mazhar et al., for solved velocities whose spin is in the principal frame.
+    pub(crate) fn advance(&mut self, velocity: Vector, spin: Vector, step: f64) {
+        self.velocity = velocity;
+        self.pose.translation += velocity * step;
+        if self.kind.isotropic {
+            self.spin = spin;
+            self.pose.rotation = (Rotation::from_scaled_axis(spin * step) * self.pose.rotation).normalize();
+            return;
+        }
+        // Angular momentum changes by the impulses alone. With this (Cayley) turn, a free body then
+        // keeps its energy too.
+        let inertia = self.kind.inertia;
+        let momentum = self.to_world(inertia * (self.to_principal(self.spin) + spin - self.free_spin(step)));
+        let half_turn = spin * (0.5 * step);
+        let turn = Rotation::from_xyzw(half_turn.x, half_turn.y, half_turn.z, 1.0);
+        self.pose.rotation = (self.pose.rotation * turn).normalize();
+        self.spin = self.to_world(self.to_principal(momentum) / inertia);
+    }
+
+    /// Puts a prescribed body where it is at `time`, with its mean velocity over the next step.
+    pub(crate) fn follow(&mut self, time: f64, step: f64) {
+        if let Drive::Prescribed(motion) = &self.kind.drive {
+            self.pose = motion.pose(time);
+            self.velocity = (motion.pose(time + step).translation - self.pose.translation) / step;
+            self.spin = motion.spin;
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Reading versioned JSON, with errors that name the field.
+
+use std::path::Path;
+
+use serde::de::{Deserialize, DeserializeOwned, Deserializer};
+use serde_json::Value;
+
+use crate::error::{Error, Result, require};
+
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    ccp_io::read_text(path).map_err(|error| {
+        // The caller names the file.
+        let (message, name) = (error.to_string(), format!("{}: ", path.display()));
+        Error::new("", message.strip_prefix(&name).unwrap_or(&message))
+    })
+}
+
+pub(crate) fn decode<'a, T: Deserialize<'a>>(source: impl Deserializer<'a>) -> Result<T> {
+    serde_path_to_error::deserialize(source)
+        .map_err(|error| Error::new(error.path().to_string().trim_matches(['.', '?']), error.inner()))
+}
+
+/// Checks the format and version first, since a newer file would otherwise fail on some new field.
+pub(crate) fn parse<T: DeserializeOwned>(text: &str, format: &str, newest: u64) -> Result<T> {
+    #[derive(serde::Deserialize)]
+    #[serde(expecting = "a JSON object")]
+    struct Header {
+        format: Option<Value>,
+        version: Option<Value>,
+    }
+    let mut source = serde_json::Deserializer::from_str(text);
+    let header: Header = decode(&mut source)?;
+    source.end().map_err(|error| Error::new("", error))?;
+    check_header(&header.format.unwrap_or_default(), &header.version.unwrap_or_default(), format, newest)?;
+    decode(&mut serde_json::Deserializer::from_str(text))
+}
+
+pub(crate) fn check_header(name: &Value, version: &Value, format: &str, newest: u64) -> Result<()> {
+    require(name == format, "format", format_args!("expected {format:?}, found {name}"))?;
+    let known = version.as_u64().filter(|&version| version > 0);
+    let version =
+        known.ok_or_else(|| Error::new("version", format!("expected {newest}, found {version}")))?;
+    let cause = format!("is {version}, but this release reads up to {newest}; update ccp");
+    require(version <= newest, "version", cause)
+}

@@ -1,0 +1,105 @@
+//! Scenes: the built-in ones, scene files, and changes to either.
+
+mod builtin;
+mod changes;
+pub(crate) mod spec;
+
+use std::path::Path;
+
+use self::builtin::BUILT_IN;
+use self::changes::Changes;
+use self::spec::{FORMAT, SceneSpec, VERSION};
+use crate::error::{Error, Result};
+use crate::settings::Settings;
+use crate::world::World;
+use crate::{json, material};
+
+/// A checked description of bodies, joints and settings. `docs/simulation.md` lists its fields.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Scene {
+    pub(crate) spec: SceneSpec,
+}
+
+impl Scene {
+    /// The built-in scene of this name, or else the scene file at this path.
+    ///
+    /// Each change is a key and a value, as in `--set key=value`. A key is a parameter of a built-in
+    /// scene, `mu` or `restitution` for all materials, or a field such as `step` or `bodies.0.mass`.
+    pub fn open(source: impl AsRef<Path>, changes: &[(&str, &str)]) -> Result<Self> {
+        let source = source.as_ref();
+        let load = || {
+            let mut changes = Changes::new(changes);
+            let spec = match BUILT_IN.iter().find(|scene| source.as_os_str() == scene.name) {
+                Some(scene) => scene.spec(&mut changes)?,
+                None if source.exists() => json::parse(&json::read_text(source)?, FORMAT, VERSION)?,
+                None => {
+                    let names: Vec<_> = Self::built_in().map(|(name, _)| name).collect();
+                    let cause = format!("no such file or built-in scene; those are {}", names.join(", "));
+                    return Err(Error::new("", cause));
+                }
+            };
+            Self::checked(changes.apply(spec)?)
+        };
+        load().map_err(|error| error.from(source.display()))
+    }
+
+    /// The scene in the text of a scene file, with changes as for [`open`](Self::open).
+    pub fn from_json(text: &str, changes: &[(&str, &str)]) -> Result<Self> {
+        Self::checked(Changes::new(changes).apply(json::parse(text, FORMAT, VERSION)?)?)
+    }
+
+    pub(crate) fn checked(mut spec: SceneSpec) -> Result<Self> {
+        json::check_header(&spec.format.as_str().into(), &spec.version.into(), FORMAT, VERSION)?;
+        material::ensure_one(&mut spec);
+        World::new(&spec)?;
+        Settings::new(&spec)?;
+        Ok(Self { spec })
+    }
+
+    /// The name of each built-in scene, with a line about it.
+    pub fn built_in() -> impl Iterator<Item = (&'static str, &'static str)> {
+        BUILT_IN.iter().map(|scene| (scene.name, scene.about))
+    }
+
+    /// The parameters of a built-in scene with their defaults; none for any other name.
+    pub fn parameters(name: &str) -> Vec<(&'static str, f64)> {
+        let mut changes = Changes::new(&[]);
+        let built = BUILT_IN.iter().find(|scene| scene.name == name).map(|scene| scene.spec(&mut changes));
+        built.map(|_| changes.parameters).unwrap_or_default()
+    }
+
+    /// The text of its scene file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(&self.spec).expect("a scene has only text keys") + "\n"
+    }
+
+    /// Its name; it may be empty.
+    pub fn name(&self) -> &str {
+        &self.spec.name
+    }
+
+    /// The time step.
+    pub fn step(&self) -> f64 {
+        self.spec.step
+    }
+
+    /// The number of steps that cover its duration.
+    pub fn steps(&self) -> usize {
+        (self.spec.duration / self.spec.step * (1.0 - 1e-12)).ceil() as usize
+    }
+
+    /// Whether bodies move in the xy plane only.
+    pub fn is_planar(&self) -> bool {
+        self.spec.planar
+    }
+
+    /// Whether each step gets a fixed budget (`tol` is 0), so that none can miss a tolerance.
+    pub fn has_budget(&self) -> bool {
+        self.spec.tol == Some(0.0)
+    }
+
+    /// Whether the two differ in their duration at most.
+    pub(crate) fn is_same_run(&self, other: &Self) -> bool {
+        self.spec == SceneSpec { duration: self.spec.duration, ..other.spec.clone() }
+    }
+}
