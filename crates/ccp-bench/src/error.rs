@@ -19,6 +19,9 @@ pub enum Error {
     /// A solver's name or the options are invalid.
     #[error(transparent)]
     Solve(#[from] ccp_solvers::SolveError),
+    /// A scene or a checkpoint is invalid, or a simulation could not go on.
+    #[error(transparent)]
+    Dynamics(#[from] ccp_dynamics::Error),
     /// The request or a stored file makes no sense; the text says why.
     #[error("{0}")]
     Invalid(String),

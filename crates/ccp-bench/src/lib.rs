@@ -10,6 +10,8 @@ mod facts;
 pub mod plot;
 mod process;
 pub mod report;
+pub mod simulate;
+pub mod study;
 pub mod suite;
 mod timing;
 

@@ -40,6 +40,8 @@ enum Command {
     Solvers(commands::solvers::Args),
     Bench(commands::bench::Args),
     Merge(commands::merge::Args),
+    Simulate(commands::simulate::Args),
+    Study(commands::study::Args),
 }
 
 fn run() -> Outcome {
@@ -55,6 +57,8 @@ fn run() -> Outcome {
         Command::Solvers(args) => commands::solvers::run(args),
         Command::Bench(args) => commands::bench::run(args),
         Command::Merge(args) => commands::merge::run(args),
+        Command::Simulate(args) => commands::simulate::run(args),
+        Command::Study(args) => commands::study::run(args),
     }
 }
 

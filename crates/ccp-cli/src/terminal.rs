@@ -85,6 +85,13 @@ impl Bar {
         bar
     }
 
+    /// For work of unknown length.
+    pub fn spinner(name: &str) -> Self {
+        let bar = Self::styled(ProgressBar::new_spinner(), "{spinner} {prefix} ({elapsed})  {wide_msg}");
+        bar.start(name);
+        bar
+    }
+
     /// For solves: the returned options report their iterations and residual to the line.
     pub fn solving(options: Options) -> (Self, Options) {
         let bar = Self::styled(ProgressBar::new_spinner(), "{spinner} {prefix} {wide_msg}");

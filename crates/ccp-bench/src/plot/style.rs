@@ -4,7 +4,7 @@ use std::fmt;
 
 /// An sRGB colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Color(pub(super) [u8; 3]);
+pub struct Color(pub(crate) [u8; 3]);
 
 /// Okabe and Ito's colours less their yellow, then Paul Tol's muted ones: both are colour-blind safe.
 const PALETTE: [u32; 14] = [

@@ -6,5 +6,7 @@ pub mod compare;
 pub mod convert;
 pub mod info;
 pub mod merge;
+pub mod simulate;
 pub mod solve;
 pub mod solvers;
+pub mod study;

@@ -1,0 +1,215 @@
+//! Runs a scene into a folder: its series, plots, picture, frames, problems and checkpoints.
+//!
+//! ```
+//! use ccp_bench::simulate::{Output, simulate};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let scene = ccp_dynamics::Scene::open("ball-on-plane", &[("duration", "0.1")])?;
+//! let run = simulate(&scene, folder.path(), &Output::default(), |_| {})?;
+//! assert_eq!((run.records().len(), run.missed()), (40, 0));
+//! assert!(folder.path().join("series.csv").exists());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod folder;
+mod frames;
+mod picture;
+mod plots;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use ccp_dynamics::{Record, Scene, Simulation};
+use ccp_solvers::Cancel;
+use cpu_time::ProcessTime;
+
+use self::folder::Folder;
+use crate::Error;
+
+/// Steps that miss their tolerance are saved up to this many.
+const MISSES_SAVED: usize = 3;
+
+/// What to do with a checkpoint that is already in the folder.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Start {
+    /// Resume an unfinished run of the same scene, refuse one of another, and replace a finished run.
+    #[default]
+    Auto,
+    /// Resume it, perhaps to a longer duration; refuse if that is not possible.
+    Resume,
+    /// Replace it.
+    Restart,
+}
+
+/// What a run writes besides its series, and how it is steered.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Output {
+    /// About how many frames to write for ParaView: 30.
+    pub frames: usize,
+    /// The steps whose problem is saved, counted from 1.
+    pub saved_steps: Vec<usize>,
+    /// Their file extension, which chooses the format: `json`. An empty one gives Matrix Market folders.
+    pub problem_extension: String,
+    /// The time between checkpoints: 30 s.
+    pub checkpoint_interval: Duration,
+    /// What to do with an earlier run.
+    pub start: Start,
+    /// The most threads for a solve; all cores by default.
+    pub threads: Option<usize>,
+    /// Ends the run early, with everything written.
+    pub cancel: Cancel,
+}
+
+impl Default for Output {
+    fn default() -> Self {
+        Self {
+            frames: 30,
+            saved_steps: Vec::new(),
+            problem_extension: "json".into(),
+            checkpoint_interval: Duration::from_secs(30),
+            start: Start::Auto,
+            threads: None,
+            cancel: Cancel::default(),
+        }
+    }
+}
+
+/// A run that reached its end or was cancelled.
+#[derive(Debug)]
+pub struct Run {
+    simulation: Simulation,
+    resumed_at: usize,
+    seconds: f64,
+    processor_seconds: f64,
+    replays: Vec<(PathBuf, PathBuf)>,
+    notes: Vec<String>,
+}
+
+impl Run {
+    /// The final state.
+    pub fn simulation(&self) -> &Simulation {
+        &self.simulation
+    }
+
+    /// A row for each step, those before a resumption included.
+    pub fn records(&self) -> &[Record] {
+        self.simulation.records()
+    }
+
+    /// The steps that missed their tolerance; none, on a fixed budget.
+    pub fn missed(&self) -> usize {
+        missed_steps(&self.simulation).count()
+    }
+
+    /// The problem file and the warm start of each of the first missed steps.
+    pub fn replays(&self) -> &[(PathBuf, PathBuf)] {
+        &self.replays
+    }
+
+    /// The steps that came from a checkpoint.
+    pub fn resumed_at(&self) -> usize {
+        self.resumed_at
+    }
+
+    /// What the solver and the file writers had to say.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Names and values that sum up the run, for a reader.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        plots::facts(self)
+    }
+
+    /// The same as the JSON document `summary.json`.
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", plots::summary(self))
+    }
+
+    fn note(&mut self, notes: &[String]) {
+        for note in notes {
+            if self.notes.len() < 10 && !self.notes.contains(note) {
+                self.notes.push(note.clone());
+            }
+        }
+    }
+
+    fn step(&mut self, folder: &Folder, output: &Output) -> Result<(), Error> {
+        let began = (Instant::now(), ProcessTime::now());
+        let step = match self.simulation.step() {
+            Err(_) if output.cancel.is_cancelled() => return Ok(()),
+            step => step?,
+        };
+        self.seconds += began.0.elapsed().as_secs_f64();
+        self.processor_seconds += began.1.elapsed().as_secs_f64();
+        self.note(step.solution().notes());
+        let number = self.records().len();
+        if output.saved_steps.contains(&number) {
+            self.note(&folder.save_step(&step, &folder.saved_step(number, &output.problem_extension))?);
+        }
+        let missed = !step.record().converged && !self.simulation.scene().has_budget();
+        if missed && self.replays.len() < MISSES_SAVED {
+            let files = folder.missed_step(number);
+            folder.save_step(&step, &files)?;
+            self.replays.push(files);
+        }
+        Ok(())
+    }
+}
+
+fn missed_steps(simulation: &Simulation) -> impl Iterator<Item = usize> {
+    let counts = !simulation.scene().has_budget();
+    (1..)
+        .zip(simulation.records())
+        .filter(move |(_, record)| counts && !record.converged)
+        .map(|(step, _)| step)
+}
+
+/// Runs `scene` and writes its results into `out`. `progress` sees the simulation before each step.
+pub fn simulate(
+    scene: &Scene,
+    out: impl AsRef<Path>,
+    output: &Output,
+    mut progress: impl FnMut(&Simulation),
+) -> Result<Run, Error> {
+    let folder = Folder::new(out.as_ref());
+    let resumed = folder.resumable(scene, output.start)?;
+    let mut simulation = resumed.map_or_else(|| Simulation::new(scene), Ok)?;
+    let resumed_at = simulation.records().len();
+    folder.check_saved_steps(output, resumed_at, scene.steps())?;
+    simulation.set_cancel(output.cancel.clone());
+    if let Some(threads) = output.threads {
+        simulation.set_threads(threads);
+    }
+    folder.prepare(scene, resumed_at)?;
+    let replays = missed_steps(&simulation).take(MISSES_SAVED).map(|step| folder.missed_step(step)).collect();
+    let mut run =
+        Run { simulation, resumed_at, seconds: 0.0, processor_seconds: 0.0, replays, notes: Vec::new() };
+
+    let frame_every = (output.frames > 0).then(|| scene.steps().div_ceil(output.frames));
+    let mut last_checkpoint = Instant::now();
+    loop {
+        let (step, finished) = (run.records().len(), run.simulation.is_finished());
+        if frame_every.is_some_and(|every| step.is_multiple_of(every) || finished) {
+            folder.save_frame(&run.simulation)?;
+        }
+        if finished || output.cancel.is_cancelled() {
+            break;
+        }
+        if last_checkpoint.elapsed() >= output.checkpoint_interval {
+            folder.save_progress(&run.simulation)?;
+            last_checkpoint = Instant::now();
+        }
+        progress(&run.simulation);
+        if let Err(error) = run.step(&folder, output) {
+            // The state may be spoilt, but the series shows what led there.
+            folder.save_series(&run.simulation)?;
+            return Err(error);
+        }
+    }
+    folder.save_progress(&run.simulation)?;
+    folder.save_results(&run)?;
+    Ok(run)
+}

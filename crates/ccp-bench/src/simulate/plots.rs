@@ -1,0 +1,134 @@
+//! A run's summary, the plots of its series, and the page that holds them.
+
+use std::path::Path;
+
+use ccp_dynamics::Record;
+use serde_json::{Value, json};
+
+use super::Run;
+use crate::Error;
+use crate::plot::{Axis, Figure, Series};
+use crate::report::{Cell, Page};
+
+const SUMMARY_VERSION: u32 = 1;
+
+fn largest(run: &Run, value: fn(&Record) -> f64) -> f64 {
+    run.records().iter().map(value).fold(0.0, f64::max)
+}
+
+pub(super) fn summary(run: &Run) -> Value {
+    let (simulation, options) = (run.simulation(), run.simulation().options());
+    json!({
+        "format": "ccp-run",
+        "version": SUMMARY_VERSION,
+        "scene": simulation.scene().name(),
+        "finished": simulation.is_finished(),
+        "steps": run.records().len(),
+        "resumed_at": run.resumed_at,
+        "solver": simulation.solver(),
+        "model": options.model.unwrap_or_default().name(),
+        "tolerance": options.tolerance,
+        "missed": run.missed(),
+        "max_residual": largest(run, |record| record.residual),
+        "max_contacts": largest(run, |record| record.contacts as f64) as u64,
+        "max_penetration": largest(run, |record| record.penetration),
+        "seconds": run.seconds,
+        "processor_seconds": run.processor_seconds,
+    })
+}
+
+pub(super) fn facts(run: &Run) -> Vec<(&'static str, String)> {
+    let (simulation, options) = (run.simulation(), run.simulation().options());
+    let (scene, steps) = (simulation.scene(), run.records().len());
+    let free = simulation.bodies().iter().filter(|body| body.is_free()).count();
+    let iterations: usize = run.records().iter().map(|record| record.iterations).sum();
+    let accuracy = match scene.has_budget() {
+        true => "none; each step had a fixed budget".to_owned(),
+        false => format!("{:e}, missed by {} of {steps} steps", options.tolerance, run.missed()),
+    };
+    let per_step = Cell::seconds(run.seconds / (steps - run.resumed_at).max(1) as f64);
+    vec![
+        (
+            "scene",
+            format!("{} ({free} free)", if scene.name().is_empty() { "unnamed" } else { scene.name() }),
+        ),
+        ("steps", format!("{steps} of {}, each {} s", scene.steps(), scene.step())),
+        ("solver", format!("{}, {}", simulation.solver(), options.model.unwrap_or_default())),
+        ("tolerance", accuracy),
+        (
+            "residual",
+            format!("{:.1e} at most ({})", largest(run, |record| record.residual), options.residual),
+        ),
+        ("iterations", format!("{:.1} a step", iterations as f64 / steps.max(1) as f64)),
+        ("contacts", format!("{} at most", largest(run, |record| record.contacts as f64))),
+        ("penetration", format!("{:.1e} m at most", largest(run, |record| record.penetration))),
+        ("time", format!("{}, {per_step} a step", Cell::seconds(run.seconds))),
+    ]
+}
+
+/// Writes `plots/` and `report.html`.
+pub(super) fn save(run: &Run, out: &Path) -> Result<(), Error> {
+    let curve = |label: &str, value: &dyn Fn(&Record) -> f64| {
+        Series::line(label, run.records().iter().map(|record| (record.time, value(record))))
+    };
+    let figure = |axis: Axis| Figure::new(Axis::linear("time").unit("s"), axis);
+    let one = |axis: Axis, value: fn(&Record) -> f64| figure(axis).series(curve("", &value));
+    let three = |name: &str, unit: &str, value: fn(&Record) -> [f64; 3]| {
+        let parts = ["x", "y", "z"].into_iter().enumerate();
+        figure(Axis::linear(name).unit(unit))
+            .all_series(parts.map(|(axis, label)| curve(label, &|record| value(record)[axis])))
+    };
+    let energy = figure(Axis::linear("energy").unit("J")).all_series([
+        curve("total", &|record| record.energy),
+        curve("kinetic", &|record| record.kinetic_energy),
+    ]);
+    let figures = [
+        (
+            "position",
+            three("position", "m", |record| record.position),
+            "The first free body's centre of mass.",
+        ),
+        ("velocity", three("velocity", "m/s", |record| record.velocity), "Its velocity."),
+        (
+            "angular-velocity",
+            three("angular velocity", "rad/s", |record| record.angular_velocity),
+            "Its spin.",
+        ),
+        ("energy", energy, "All bodies and springs."),
+        (
+            "container-force",
+            three("force on the container", "N", |record| record.container_force),
+            "On all fixed and prescribed bodies.",
+        ),
+        (
+            "contacts",
+            one(Axis::linear("contacts"), |record| record.contacts as f64),
+            "In each step's problem.",
+        ),
+        ("iterations", one(Axis::linear("iterations"), |record| record.iterations as f64), "Of each solve."),
+        (
+            "residual",
+            one(Axis::log("residual"), |record| record.residual),
+            "Of the impulses that were applied.",
+        ),
+        (
+            "penetration",
+            one(Axis::linear("penetration").unit("m"), |record| record.penetration),
+            "The deepest overlap.",
+        ),
+        (
+            "complementarity",
+            one(Axis::log("complementarity error").unit("J"), |record| record.complementarity),
+            "The largest product of a normal impulse and its contact's separation speed.",
+        ),
+    ];
+    let mut page = Page::new(format!("Simulation {}", run.simulation().scene().name()));
+    page.facts(run.facts())
+        .link("A picture of the final state", "scene.png")
+        .link("The series", "series.csv");
+    for (name, figure, caption) in figures {
+        figure.save_pictures(out.join("plots"), name)?;
+        page.figure(&figure, caption);
+    }
+    page.save(out.join("report.html"))
+}

@@ -1,0 +1,223 @@
+//! What a study found, and the files that say so.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Result, Study, StudyOptions};
+use crate::plot::Figure;
+use crate::report::{Cell, Page, Table};
+
+const FORMAT: &str = "ccp-study";
+const VERSION: u32 = 1;
+
+/// One finding of a paper, beside what was measured.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Claim {
+    /// The finding, with the test that it is put to.
+    pub claim: String,
+    /// What the paper reports.
+    pub paper: String,
+    /// What this run gave.
+    pub measured: String,
+    /// Whether that passes the test.
+    pub holds: bool,
+    /// The likely reason, where it does not.
+    pub reason: Option<String>,
+    /// Whether the test rests on a clock, and so on the machine.
+    pub timed: bool,
+}
+
+impl Claim {
+    /// The likely reason, should the claim fail.
+    pub(super) fn or_because(&mut self, reason: &str) -> &mut Self {
+        self.reason = (!self.holds).then(|| reason.to_owned());
+        self
+    }
+
+    pub(super) fn timed(&mut self) {
+        self.timed = true;
+    }
+}
+
+/// The outcome of one study.
+#[derive(Debug, Clone)]
+pub struct Findings {
+    study: &'static str,
+    claims: Vec<Claim>,
+}
+
+impl Findings {
+    /// The study's name.
+    pub fn study(&self) -> &str {
+        self.study
+    }
+
+    /// The paper's findings, each beside ours.
+    pub fn claims(&self) -> &[Claim] {
+        &self.claims
+    }
+
+    fn table(&self) -> Table {
+        let mut table = Table::new(["Claim", "Paper", "Measured", "Holds"]);
+        for claim in &self.claims {
+            let verdict = Cell::verdict(if claim.holds { "yes" } else { "no" }, claim.holds);
+            table.push([
+                claim.claim.as_str().into(),
+                claim.paper.as_str().into(),
+                claim.measured.as_str().into(),
+                verdict,
+            ]);
+        }
+        table
+    }
+
+    fn show(&self, page: &mut Page) {
+        page.table(&self.table());
+        let failed = self.claims.iter().filter_map(|claim| Some((&claim.claim, claim.reason.as_ref()?)));
+        let reasons: Vec<String> = failed.map(|(claim, reason)| format!("{claim}. {reason}")).collect();
+        if !reasons.is_empty() {
+            page.paragraph("What did not reproduce, and the likely reason:").list(reasons);
+        }
+    }
+}
+
+/// Writes a `report.html` and a `results.json` over studies that ran into subfolders of their names.
+pub fn save_index(out: impl AsRef<Path>, studies: &[Findings]) -> Result<()> {
+    let (mut page, mut claims) = (Page::new("The papers' studies"), Vec::new());
+    for findings in studies {
+        page.heading(findings.study).link("The full report", &format!("{}/report.html", findings.study));
+        findings.show(&mut page);
+        claims.extend(findings.claims.iter().map(|claim| {
+            let mut entry = json!(claim);
+            entry["study"] = findings.study.into();
+            entry
+        }));
+    }
+    let results = json!({"format": FORMAT, "version": VERSION, "study": "all", "claims": claims});
+    ccp_io::write_file(out.as_ref().join("results.json"), format!("{results:#}\n"))?;
+    page.save(out.as_ref().join("report.html"))
+}
+
+enum Exhibit {
+    Heading(String),
+    Figure { name: String, figure: Box<Figure>, caption: String },
+    Table { name: String, table: Table },
+}
+
+#[derive(Serialize)]
+struct Parameter {
+    name: String,
+    value: String,
+    /// Whether the paper gives it.
+    from_paper: bool,
+}
+
+/// What a study has to say, gathered as it runs.
+#[derive(Default)]
+pub(super) struct Draft {
+    claims: Vec<Claim>,
+    parameters: Vec<Parameter>,
+    notes: Vec<String>,
+    exhibits: Vec<Exhibit>,
+}
+
+impl Draft {
+    pub(super) fn claim(
+        &mut self,
+        claim: impl Display,
+        paper: impl Display,
+        measured: impl Display,
+        holds: bool,
+    ) -> &mut Claim {
+        let (claim, paper, measured) = (claim.to_string(), paper.to_string(), measured.to_string());
+        self.claims.push(Claim { claim, paper, measured, holds, reason: None, timed: false });
+        self.claims.last_mut().expect("one was just added")
+    }
+
+    /// A value that the paper gives.
+    pub(super) fn given(&mut self, name: &str, value: impl Display) -> &mut Self {
+        self.parameters.push(Parameter { name: name.into(), value: value.to_string(), from_paper: true });
+        self
+    }
+
+    /// A value that the paper omits, or that this run departs from it in.
+    pub(super) fn chosen(&mut self, name: &str, value: impl Display) -> &mut Self {
+        self.parameters.push(Parameter { name: name.into(), value: value.to_string(), from_paper: false });
+        self
+    }
+
+    /// A value that is the paper's only at full size.
+    pub(super) fn sized<T: Display + PartialEq>(&mut self, name: &str, value: T, papers: T) -> &mut Self {
+        if value == papers {
+            self.given(name, value)
+        } else {
+            self.chosen(name, format!("{value} (the paper: {papers})"))
+        }
+    }
+
+    pub(super) fn note(&mut self, note: impl Display) -> &mut Self {
+        self.notes.push(note.to_string());
+        self
+    }
+
+    pub(super) fn heading(&mut self, text: impl Display) -> &mut Self {
+        self.exhibits.push(Exhibit::Heading(text.to_string()));
+        self
+    }
+
+    pub(super) fn figure(&mut self, name: impl Display, figure: Figure, caption: impl Display) -> &mut Self {
+        let (name, caption) = (name.to_string(), caption.to_string());
+        self.exhibits.push(Exhibit::Figure { name, figure: Box::new(figure), caption });
+        self
+    }
+
+    pub(super) fn table(&mut self, name: impl Display, table: Table) -> &mut Self {
+        self.exhibits.push(Exhibit::Table { name: name.to_string(), table });
+        self
+    }
+
+    pub(super) fn publish(self, study: &Study, options: &StudyOptions, out: &Path) -> Result<Findings> {
+        let findings = Findings { study: study.name, claims: self.claims };
+        let mut page = Page::new(format!("Study: {}", study.name));
+        page.paragraph(&format!("{}. After {}.", study.about, study.source));
+        if options.quick {
+            page.paragraph("This is a quick run, smaller than the paper's where the parameters say so.");
+        }
+        for note in &self.notes {
+            page.paragraph(note);
+        }
+        findings.show(page.heading("Claims"));
+        for (title, from_paper) in [("Parameters from the paper", true), ("Parameters that we chose", false)]
+        {
+            let listed: Vec<_> =
+                self.parameters.iter().filter(|entry| entry.from_paper == from_paper).collect();
+            if !listed.is_empty() {
+                page.heading(title).facts(listed.iter().map(|entry| (&entry.name, &entry.value)));
+            }
+        }
+        for exhibit in &self.exhibits {
+            match exhibit {
+                Exhibit::Heading(text) => page.heading(text),
+                Exhibit::Figure { name, figure, caption } => {
+                    figure.save(out, name)?;
+                    page.figure(figure, caption)
+                }
+                Exhibit::Table { name, table } => {
+                    table.save(out.join(format!("{name}.csv")))?;
+                    page.table(table)
+                }
+            };
+        }
+        let results = json!({
+            "format": FORMAT, "version": VERSION, "study": study.name, "source": study.source, "quick": options.quick,
+            "claims": findings.claims, "parameters": self.parameters, "notes": self.notes,
+        });
+        ccp_io::write_file(out.join("results.json"), format!("{results:#}\n"))?;
+        page.save(out.join("report.html"))?;
+        Ok(findings)
+    }
+}

@@ -1,0 +1,191 @@
+//! What studies work with: sizes, solvers, simulations, a cache and a clock.
+
+use std::fmt::Display;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use ccp_core::{Form, Problem};
+use ccp_dynamics::{Scene, Simulation};
+use ccp_solvers::{Options, Registry, Solution};
+use cpu_time::ThreadTime;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Result, StudyOptions};
+use crate::Error;
+use crate::report::write_file;
+
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30);
+
+pub(super) const CLOCK_NOTE: &str = "Times are the processor time of one thread, which other load on the machine distorts less than wall time.";
+
+/// A change to a scene.
+pub(super) type Change<'a> = (&'a str, &'a dyn Display);
+
+/// A problem from the user's files, under its name.
+pub(super) struct Exported {
+    pub(super) name: String,
+    pub(super) problem: Problem,
+}
+
+pub(super) struct Lab<'a> {
+    cache: PathBuf,
+    options: &'a StudyOptions,
+    progress: &'a dyn Fn(&str),
+    registry: Registry,
+}
+
+/// The result of `work`, and the processor time that it took on this thread.
+pub(super) fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
+    let began = ThreadTime::now();
+    Ok((work()?, began.elapsed().as_secs_f64()))
+}
+
+pub(super) fn scene(name: &str, changes: &[Change]) -> Result<Scene> {
+    let values: Vec<String> = changes.iter().map(|change| change.1.to_string()).collect();
+    let changes: Vec<_> =
+        changes.iter().zip(&values).map(|(change, value)| (change.0, value.as_str())).collect();
+    Ok(Scene::open(name, &changes)?)
+}
+
+impl<'a> Lab<'a> {
+    pub(super) fn new(out: &Path, options: &'a StudyOptions, progress: &'a dyn Fn(&str)) -> Result<Self> {
+        ccp_io::check_output_folder(out, &options.files)?;
+        std::fs::create_dir_all(out).map_err(Error::at(out))?;
+        Ok(Self { cache: out.join("cache"), options, progress, registry: Registry::default() })
+    }
+
+    pub(super) fn pick<T>(&self, full: T, quick: T) -> T {
+        if self.options.quick { quick } else { full }
+    }
+
+    /// A range of sizes, cut at the largest allowed. A trend needs two.
+    pub(super) fn sizes(&self, full: &[usize], quick: &[usize]) -> Result<Vec<usize>> {
+        let (all, largest) = (self.pick(full, quick), self.options.largest.unwrap_or(usize::MAX));
+        if largest < all[1] {
+            return Err(Error::Invalid(format!(
+                "the largest size is {largest}, but this study needs {} or more",
+                all[1]
+            )));
+        }
+        Ok(all.iter().copied().filter(|&size| size <= largest).collect())
+    }
+
+    /// The user's problems; none, if the study is to make its own.
+    pub(super) fn exported(&self) -> Result<Vec<Exported>> {
+        let mut problems = Vec::new();
+        for given in &self.options.files {
+            for path in ccp_io::find_problems(given)? {
+                let problem = ccp_io::read(&path)?;
+                if problem.cones().contacts() == 0 {
+                    return Err(Error::Invalid(format!("{}: has no contacts to study", path.display())));
+                }
+                let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
+                problems.push(Exported { name, problem });
+            }
+        }
+        Ok(problems)
+    }
+
+    fn check_cancel(&self) -> Result<()> {
+        match self.options.cancel.is_cancelled() {
+            true => Err(Error::Invalid("interrupted; the same command resumes the study".into())),
+            false => Ok(()),
+        }
+    }
+
+    /// Solves on one thread.
+    pub(super) fn solve(&self, solver: &str, problem: &Problem, options: &Options) -> Result<Solution> {
+        (self.progress)(&format!("{solver} on {} contacts", problem.cones().contacts()));
+        let options = options.clone().threads(1).cancel(self.options.cancel.clone());
+        let solution = self.registry.parse(solver)?.solve(problem, &options);
+        self.check_cancel()?;
+        Ok(solution?)
+    }
+
+    /// The solver that works on the equations of motion.
+    pub(super) fn eom_solver(&self) -> Result<String> {
+        let mut able =
+            self.registry.entries().iter().filter(|entry| entry.capabilities().forms().contains(&Form::Eom));
+        let entry = able.next_back().ok_or_else(|| Error::Invalid("no solver takes the form eom".into()))?;
+        Ok(format!("{}:form=eom", entry.name()))
+    }
+
+    fn entry(&self, kind: &str, key: impl Hash) -> PathBuf {
+        let mut hasher = DefaultHasher::new();
+        (env!("CARGO_PKG_VERSION"), key).hash(&mut hasher);
+        self.cache.join(format!("{kind}-{:016x}.json", hasher.finish()))
+    }
+
+    /// The value of `compute`, from the cache if it is there. `key` must hold all that it depends on.
+    pub(super) fn cached<T: Serialize + DeserializeOwned>(
+        &self,
+        kind: &str,
+        key: impl Hash,
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let path = self.entry(kind, key);
+        if let Some(value) = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+            return Ok(value);
+        }
+        let value = compute()?;
+        write_file(&path, serde_json::json!(value).to_string().as_bytes())?;
+        Ok(value)
+    }
+
+    /// One step, with its progress and cancellation.
+    pub(super) fn step(&self, simulation: &mut Simulation) -> Result<()> {
+        let (scene, bodies) = (simulation.scene(), simulation.bodies().len());
+        let place = format!("step {} of {}", simulation.records().len() + 1, scene.steps());
+        (self.progress)(&format!("{} with {bodies} bodies, {}: {place}", scene.name(), simulation.solver()));
+        simulation.set_threads(1);
+        simulation.set_cancel(self.options.cancel.clone());
+        let step = simulation.step();
+        self.check_cancel()?;
+        Ok(step.map(drop)?)
+    }
+
+    /// The scene at its end. The run is cached, and resumes from its last checkpoint.
+    pub(super) fn simulate(&self, scene: &Scene) -> Result<Simulation> {
+        let path = self.entry(scene.name(), scene.to_json());
+        let saved = Simulation::resume(&path).ok().filter(|saved| saved.scene() == scene);
+        let mut simulation = saved.map_or_else(|| Simulation::new(scene), Ok)?;
+        let mut last_saved = Instant::now();
+        while !simulation.is_finished() {
+            let stepped = self.step(&mut simulation);
+            let due = last_saved.elapsed() > CHECKPOINT_INTERVAL || simulation.is_finished();
+            if due && stepped.is_ok() || self.options.cancel.is_cancelled() {
+                write_file(&path, simulation.checkpoint().as_bytes())?;
+                last_saved = Instant::now();
+            }
+            stepped?;
+        }
+        Ok(simulation)
+    }
+
+    /// The cost of `steps` further steps, past the end of a scene.
+    pub(super) fn cost(&self, scene: &Scene, steps: usize) -> Result<Cost> {
+        self.cached("cost", (scene.to_json(), steps), || {
+            let mut simulation = self.simulate(scene)?;
+            let done = simulation.records().len();
+            let ((), seconds) = timed(|| (0..steps).try_for_each(|_| self.step(&mut simulation)))?;
+            let mean = |value: fn(&ccp_dynamics::Record) -> usize| {
+                simulation.records()[done..].iter().map(value).sum::<usize>() as f64 / steps as f64
+            };
+            Ok(Cost {
+                seconds: seconds / steps as f64,
+                contacts: mean(|step| step.contacts),
+                iterations: mean(|step| step.iterations),
+            })
+        })
+    }
+}
+
+/// The means over some steps.
+#[derive(Debug, Clone, Copy, Serialize, serde::Deserialize)]
+pub(super) struct Cost {
+    pub(super) seconds: f64,
+    pub(super) contacts: f64,
+    pub(super) iterations: f64,
+}

@@ -1,0 +1,317 @@
+//! Preclik et al., section 4: solvers under each friction model, and multigrid.
+
+use std::time::Duration;
+
+use ccp_core::{Friction, Model, Problem, Residual};
+use ccp_solvers::{Options, Record, Solution};
+
+use super::lab::{CLOCK_NOTE, scene, timed};
+use super::statistics::{Point, log_correlation, short, within_factor};
+use super::{Draft, Lab, Result};
+use crate::plot::{Axis, Dash, Figure, Series};
+use crate::report::{Cell, Table};
+
+/// A solve ends once its residual has fallen by this factor.
+const REDUCTION: f64 = 1e-6;
+const MOST_ITERATIONS: usize = 20_000;
+const NEWTON: &str = "newton-classic";
+
+/// A friction model as the paper names it.
+#[derive(Clone, Copy, PartialEq)]
+struct Law(&'static str, Friction, Model, Dash);
+
+const FRICTIONLESS: Law = Law("frictionless", Friction::None, Model::Relaxed, Dash::Dotted);
+const BOX: Law = Law("box", Friction::Box, Model::Relaxed, Dash::Dashed);
+const PYRAMID: Law = Law("pyramid", Friction::Pyramid, Model::Coulomb, Dash::Solid);
+const CONE: Law = Law("cone", Friction::Cone, Model::Coulomb, Dash::Solid);
+const RELAXED_CONE: Law = Law("relaxed cone", Friction::Cone, Model::Relaxed, Dash::DashDot);
+
+struct Trial {
+    solver: &'static str,
+    law: Law,
+    solution: Solution,
+    /// Of a second solve, without a history.
+    seconds: f64,
+}
+
+impl Trial {
+    /// Infinite, if it never converged.
+    fn iterations(&self) -> f64 {
+        if self.solution.is_converged() { self.solution.iterations() as f64 } else { f64::INFINITY }
+    }
+
+    fn count(&self) -> String {
+        if self.solution.is_converged() { self.iterations().to_string() } else { "no convergence".into() }
+    }
+
+    fn points(&self, value: impl Fn(&Record) -> Option<f64>) -> Vec<Point> {
+        self.solution
+            .history()
+            .iter()
+            .filter_map(|record| Some((record.iteration as f64, value(record)?)))
+            .collect()
+    }
+
+    fn series(&self, value: impl Fn(&Record) -> Option<f64>) -> Series {
+        let line = Series::line(format!("{}, {}", self.solver, self.law.0), self.points(value));
+        line.color(crate::plot::Color::of_solver(self.solver)).dash(self.law.3)
+    }
+
+    /// The share of the solve that passes before the velocity error is down to a hundredth.
+    fn share_until_accurate(&self) -> f64 {
+        let accurate = self.points(|record| record.velocity_error).into_iter().find(|point| point.1 <= 0.01);
+        accurate.map_or(1.0, |point| point.0 / self.solution.iterations() as f64)
+    }
+
+    /// The share of the solve that passes before nine tenths of the active-set changes are done.
+    fn share_until_stable(&self) -> f64 {
+        let changes = self.points(|record| Some(record.active_set_changes? as f64));
+        let mut left = 0.9 * changes.iter().map(|point| point.1).sum::<f64>();
+        let stable = changes.into_iter().find(|point| {
+            left -= point.1;
+            left <= 0.0
+        });
+        stable.map_or(f64::NAN, |point| point.0 / self.solution.iterations() as f64)
+    }
+}
+
+struct Trials(Vec<Trial>);
+
+impl Trials {
+    fn run(lab: &Lab, problem: &Problem) -> Result<Self> {
+        let limit = Duration::from_secs(lab.pick(60, 10));
+        let mut trials = Vec::new();
+        for (law, solvers) in [
+            (FRICTIONLESS, &["pgs", "cpg", "amg"][..]),
+            (BOX, &["pgs", "cpg", NEWTON, "amg"]),
+            (PYRAMID, &["pgs", "cpg"]),
+            (CONE, &["nsgs"]),
+            (RELAXED_CONE, &["pgs"]),
+        ] {
+            let posed =
+                ccp_solvers::pose(problem, &Options::default().friction(law.1).model(law.2).threads(1))?;
+            let start = posed.residual(&vec![0.0; posed.rows()], law.2, Residual::Max);
+            let options = Options::default().residual(Residual::Max).tolerance(REDUCTION * start);
+            let options = options.max_iterations(MOST_ITERATIONS).time_limit(limit);
+            let mut recorded = options.clone().history(true);
+            if law == BOX {
+                let exact =
+                    lab.solve("auto", &posed, &Options::default().tolerance(1e-10).time_limit(limit))?;
+                recorded = recorded.reference(exact.impulses());
+            }
+            for &solver in solvers {
+                let (_, seconds) = timed(|| lab.solve(solver, &posed, &options))?;
+                trials.push(Trial { solver, law, solution: lab.solve(solver, &posed, &recorded)?, seconds });
+            }
+        }
+        Ok(Self(trials))
+    }
+
+    fn of(&self, solver: &str, law: Law) -> &Trial {
+        self.0
+            .iter()
+            .find(|trial| trial.solver == solver && trial.law == law)
+            .expect("every pair that is asked for was run")
+    }
+}
+
+fn model_claims(draft: &mut Draft, name: &str, trials: &Trials) {
+    let ratio = |over: &Trial, under: &Trial| over.iterations() / under.iterations();
+    let against = |a: &Trial, b: &Trial| format!("{} against {}", a.count(), b.count());
+    let [pgs, cpg] =
+        ["pgs", "cpg"].map(|solver| [FRICTIONLESS, BOX, PYRAMID].map(|law| trials.of(solver, law)));
+    let measured = format!("pgs {}; cpg {}", against(pgs[1], pgs[0]), against(cpg[1], cpg[0]));
+    let holds = [pgs, cpg].iter().all(|runs| within_factor(ratio(runs[1], runs[0]), 3.0, 2.0));
+    draft
+        .claim(format!("{name}Box friction takes 1.5 to 6 times the iterations of no friction"), "about 3 times", measured, holds)
+        .or_because("The ratio depends on how near the pile is to jamming, which the paper does not give: a frictionless pile near rest is itself badly conditioned.");
+    let measured = format!("frictionless {}; box {}", against(cpg[0], pgs[0]), against(cpg[1], pgs[1]));
+    draft
+        .claim(
+            format!("{name}On those quadratic models CPG needs under three quarters of PGS's iterations"),
+            "half",
+            measured,
+            (0..2).all(|law| ratio(cpg[law], pgs[law]) < 0.75),
+        )
+        .or_because("Conjugation restarts whenever the active set changes, and here it changes until late.");
+    draft
+        .claim(format!("{name}Coupled friction (the pyramid) takes PGS more iterations than the box"), "many more", against(pgs[2], pgs[1]), ratio(pgs[2], pgs[1]) > 1.0)
+        .or_because("Bounds from a frictionless solve are zero on many contacts, which leaves the box as badly conditioned as the pyramid.");
+    draft
+        .claim(
+            format!("{name}On the pyramid, CPG loses that lead over PGS"),
+            "its convergence deteriorates",
+            against(cpg[2], pgs[2]),
+            cpg[2].iterations() >= 0.75 * pgs[2].iterations(),
+        )
+        .or_because("Our CPG has a safeguard that the paper's lacks.");
+    let cone = trials.of("nsgs", CONE);
+    draft
+        .claim(format!("{name}Nonlinear GS on the cone takes fewer iterations than PGS on the pyramid"), "slightly fewer", against(cone, pgs[2]), ratio(cone, pgs[2]) < 1.0)
+        .or_because("The paper says \"typically\": at this friction either count swings from one step's problem to the next.");
+    let relaxed = trials.of("pgs", RELAXED_CONE);
+    draft
+        .claim(
+            format!("{name}The relaxed cone converges like the box, within a factor of 3"),
+            "a conjecture of its conclusions",
+            against(relaxed, pgs[1]),
+            within_factor(ratio(relaxed, pgs[1]), 1.0, 3.0),
+        )
+        .or_because(
+            "The relaxation dilates every sliding contact, which jams the pile and couples more contacts.",
+        );
+}
+
+fn method_claims(draft: &mut Draft, name: &str, trials: &Trials) {
+    let [pgs, cpg, newton] = ["pgs", "cpg", NEWTON].map(|solver| trials.of(solver, BOX));
+    let coupling = [pgs, cpg].map(|trial| {
+        let pairs = trial
+            .solution
+            .history()
+            .iter()
+            .filter_map(|record| Some((record.residual, record.velocity_error?)));
+        log_correlation(&pairs.collect::<Vec<_>>())
+    });
+    let measured = format!("the logarithms correlate by {:.3} and {:.3}", coupling[0], coupling[1]);
+    draft
+        .claim(
+            format!(
+                "{name}The velocity errors of PGS and CPG follow their residuals (correlation over 0.95)"
+            ),
+            "closely coupled",
+            measured,
+            coupling.iter().all(|&value| value > 0.95),
+        )
+        .or_because("Slow modes of a deep pile hold much error and little residual.");
+    for (claim, paper, share, after) in [
+        (
+            "Newton's velocity error falls later in its run than theirs",
+            "barely reduced until a sharp drop",
+            Trial::share_until_accurate as fn(&Trial) -> f64,
+            "down to 1% after",
+        ),
+        (
+            "Newton's active set settles later in its run than theirs",
+            "a linear fall of changes, against an exponential one",
+            Trial::share_until_stable,
+            "90% of the changes after",
+        ),
+    ] {
+        let shares = [newton, pgs, cpg].map(share);
+        let [a, b, c] = shares.map(Cell::percent);
+        draft
+            .claim(format!("{name}{claim}"), paper, format!("{after} {a} of Newton's iterations, {b} of PGS's, {c} of CPG's"), shares[0] > shares[1].max(shares[2]))
+            .or_because("Our Newton method finds most of the active set early, and spends its later iterations on a few contacts.");
+    }
+    let time = |trial: &Trial| if trial.solution.is_converged() { trial.seconds } else { f64::INFINITY };
+    let shown = |trial: &Trial| {
+        if trial.solution.is_converged() { format!("{} s", short(trial.seconds)) } else { trial.count() }
+    };
+    draft
+        .claim(
+            format!("{name}Newton is slower than PGS on the box model"),
+            "by far inferior",
+            format!("{} against {}", shown(newton), shown(pgs)),
+            time(newton) > time(pgs),
+        )
+        .or_because("A sparse factorization is cheap at this size, and PGS needs many sweeps.")
+        .timed();
+    let pairs = [FRICTIONLESS, BOX].map(|law| [trials.of("amg", law), trials.of("pgs", law)]);
+    let measured =
+        pairs.map(|[amg, pgs]| format!("{} {} against {}", amg.law.0, shown(amg), shown(pgs))).join("; ");
+    draft
+        .claim(
+            format!("{name}Multigrid does not beat PGS in time"),
+            "does not work out well",
+            measured,
+            pairs.iter().all(|[amg, pgs]| time(amg) >= time(pgs)),
+        )
+        .or_because(
+            "With a stable active set the problem is nearly a linear system, where coarse corrections pay.",
+        )
+        .timed();
+}
+
+fn exhibits(draft: &mut Draft, number: usize, trials: &Trials) {
+    let residual = |record: &Record| Some(record.residual);
+    let figure = |axis| Figure::new(Axis::log("iteration"), axis);
+    let residuals = || figure(Axis::log("residual, largest entry"));
+    let models = trials.0.iter().filter(|trial| !["amg", NEWTON].contains(&trial.solver));
+    let multigrid =
+        ["pgs", "amg"].into_iter().flat_map(|solver| [FRICTIONLESS, BOX].map(|law| trials.of(solver, law)));
+    let on_box = |value: &dyn Fn(&Record) -> Option<f64>| {
+        ["pgs", "cpg", NEWTON].map(|solver| Series::solver(solver, trials.of(solver, BOX).points(value)))
+    };
+    let changes = on_box(&|record| Some(record.active_set_changes? as f64));
+    let mut table = Table::new(["model", "solver", "status", "iterations", "time", "residual"]);
+    for Trial { solver, law, solution, seconds } in &trials.0 {
+        let status = Cell::verdict(solution.status().name(), solution.is_converged());
+        table.push([
+            law.0.into(),
+            Cell::solver(solver),
+            status,
+            solution.iterations().into(),
+            Cell::seconds(*seconds),
+            Cell::scientific(solution.residual()),
+        ]);
+    }
+    draft
+        .figure(
+            format!("models-{number}"),
+            residuals().all_series(models.map(|trial| trial.series(residual))),
+            "Residuals by solver and model (the paper's Figure 2).",
+        )
+        .figure(
+            format!("multigrid-{number}"),
+            residuals().all_series(multigrid.map(|trial| trial.series(residual))),
+            "A multigrid iteration is a whole cycle; the table has the times.",
+        )
+        .figure(
+            format!("box-residual-{number}"),
+            residuals().all_series(on_box(&residual)),
+            "Residuals on the box model (Figure 3).",
+        )
+        .figure(
+            format!("box-error-{number}"),
+            figure(Axis::log("relative velocity error")).all_series(on_box(&|record| record.velocity_error)),
+            "The velocity errors that go with them (Figure 3).",
+        )
+        .figure(
+            format!("active-set-{number}"),
+            figure(Axis::linear("active-set changes")).all_series(changes),
+            "Contacts that change state in an iteration, on the box model (Figure 4).",
+        )
+        .table(format!("solves-{number}"), table);
+}
+
+pub(super) fn friction_models(lab: &Lab, draft: &mut Draft) -> Result<()> {
+    draft.note(CLOCK_NOTE).given("residual", "the largest entry of the natural map");
+    draft.given("box bounds", "from a frictionless solve");
+    draft.chosen(
+        "converged",
+        format!("the residual falls to {REDUCTION:e} of its start, within {MOST_ITERATIONS} iterations"),
+    );
+    let mut problems: Vec<_> =
+        lab.exported()?.into_iter().map(|file| (format!("{}: ", file.name), file.problem)).collect();
+    if problems.is_empty() {
+        let (count, time) = lab.pick((620, 2.0), (150, 1.6));
+        let pile = lab.simulate(&scene(
+            "fill",
+            &[("count", &count), ("mu", &0.8), ("duration", &time), ("model", &Model::Coulomb)],
+        )?)?;
+        let problem = pile.problem()?;
+        draft.given("friction", "μ = 0.8").sized("contacts", problem.cones().contacts(), 1702);
+        draft.chosen(
+            "pile",
+            format!("{count} spheres of the fill scene after {time} s, settling but not at rest"),
+        );
+        problems.push((String::new(), problem));
+    }
+    for (number, (name, problem)) in (1..).zip(&problems) {
+        let trials = Trials::run(lab, problem)?;
+        model_claims(draft, name, &trials);
+        method_claims(draft, name, &trials);
+        exhibits(draft.heading(format!("{name}{} contacts", problem.cones().contacts())), number, &trials);
+    }
+    Ok(())
+}

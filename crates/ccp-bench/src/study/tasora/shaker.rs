@@ -1,0 +1,230 @@
+//! The shaker's accuracy, cost and segregation, and a stack at few and at many iterations.
+
+use ccp_dynamics::{Body, Record, Simulation};
+
+use super::{SOLVER, linear_cost};
+use crate::plot::{Axis, Color, Figure, Marker, Series, Shape};
+use crate::study::lab::{CLOCK_NOTE, scene};
+use crate::study::statistics::{Point, distance, largest, list, mean, over_time, short};
+use crate::study::{Draft, Lab, Result};
+
+/// The small spheres', in metres.
+const DIAMETER: f64 = 0.02;
+/// One period of the shaking, in steps, to the nearest.
+const PERIOD_STEPS: usize = 63;
+
+fn shade(index: usize, of: usize) -> Color {
+    Color::ramp(0.85 * index as f64 / (of - 1) as f64)
+}
+
+fn accuracy(lab: &Lab, draft: &mut Draft) -> Result<()> {
+    let (count, duration) = lab.pick((300, 3.0), (100, 1.0));
+    draft.sized("spheres", count, 300).chosen("run", format!("{duration} s in steps of 2 ms"));
+    let budgets = [5, 10, 20, 40, 80, 160];
+    let run = |budget: &usize| {
+        lab.simulate(&scene(
+            "shaker",
+            &[("solver", &SOLVER), ("max_iter", budget), ("count", &count), ("duration", &duration)],
+        )?)
+    };
+    let runs = budgets.iter().map(run).collect::<Result<Vec<_>>>()?;
+    let mut figures = Vec::new();
+    for (name, unit, value) in [
+        ("speed violation", "m/s", (|record| record.velocity_violation) as fn(&Record) -> f64),
+        ("penetration", "% of a diameter", |record| 100.0 * record.penetration / DIAMETER),
+    ] {
+        let summary = |of: fn(Vec<f64>) -> f64| -> Vec<Point> {
+            budgets
+                .iter()
+                .zip(&runs)
+                .map(|(&budget, run)| (budget as f64, of(run.records().iter().map(value).collect())))
+                .collect()
+        };
+        let (means, worst) = (summary(mean), summary(largest));
+        let measured =
+            format!("means of {} {unit} at 5 to 160 iterations", list(means.iter().map(|point| point.1)));
+        draft
+            .claim(
+                format!("The {name} falls with each doubling of the iterations"),
+                "accuracy increases",
+                measured,
+                means.is_sorted_by(|a, b| a.1 > b.1),
+            )
+            .or_because("Past some budget the error comes from linearizing the gaps, not from the solver.");
+        let figure = Figure::new(Axis::log("iterations a step"), Axis::log(name).unit(unit))
+            .series(
+                Series::line("mean over the steps", means)
+                    .color(Color::of_solver(SOLVER))
+                    .marker(Marker::Circle),
+            )
+            .series(
+                Series::line("worst step", worst)
+                    .color(Color::of_solver(SOLVER))
+                    .marker(Marker::Triangle)
+                    .dash(crate::plot::Dash::Dashed),
+            );
+        figures.push(figure);
+    }
+    let most = &runs[runs.len() - 1];
+    let deepest = 100.0 * largest(most.records().iter().map(|record| record.penetration)) / DIAMETER;
+    draft
+        .claim("With 160 iterations, penetration stays within 0.2% of a diameter", "0.2%", format!("{}%", short(deepest)), deepest <= 0.2)
+        .or_because("The floor hits the bed at over half a metre a second, and Gauss–Seidel needs more sweeps to pass that on.");
+    let contacts = Figure::new(Axis::linear("time").unit("s"), Axis::linear("contacts")).series(
+        Series::line("", over_time(most.records(), |record| record.contacts as f64))
+            .color(Color::of_solver(SOLVER)),
+    );
+    draft.heading("Accuracy and cost");
+    for (name, figure) in ["violation", "penetration"].into_iter().zip(figures) {
+        let figure = if name == "penetration" { figure.level(0.2, "the slides' bound") } else { figure };
+        draft.figure(name, figure, "The largest of any contact in a step, against the budget.");
+    }
+    draft.figure("contacts", contacts, "Contacts in time, open ones within reach included.");
+    Ok(())
+}
+
+fn cost(lab: &Lab, draft: &mut Draft) -> Result<()> {
+    let counts = lab.sizes(&[300, 600, 900, 1200, 1500], &[100, 200, 400])?;
+    draft.sized("most spheres, for the cost", counts[counts.len() - 1], 1500);
+    let measure = |count: &usize| {
+        let changes: [crate::study::lab::Change; 4] =
+            [("solver", &SOLVER), ("max_iter", &40), ("count", count), ("duration", &1)];
+        lab.cost(&scene("shaker", &changes)?, 2 * PERIOD_STEPS)
+    };
+    let costs = counts.iter().map(measure).collect::<Result<Vec<_>>>()?;
+    linear_cost(draft, &counts, &costs);
+    Ok(())
+}
+
+fn is_large(body: &Body) -> bool {
+    body.radius() > 0.5 * DIAMETER
+}
+
+/// The share of small spheres that a large one lies above, on average: a half, when they are mixed.
+fn rank_of_large(simulation: &Simulation) -> f64 {
+    let (large, small): (Vec<&Body>, Vec<&Body>) =
+        simulation.bodies().iter().filter(|body| body.is_free()).partition(|body| is_large(body));
+    mean(
+        large
+            .iter()
+            .flat_map(|large| small.iter().map(|small| f64::from(small.position()[2] < large.position()[2]))),
+    )
+}
+
+fn segregation(lab: &Lab, draft: &mut Draft) -> Result<()> {
+    let (count, duration) = lab.pick((1000, 30.0), (200, 8.0));
+    draft
+        .chosen("segregation", format!("{count} spheres shaken for {duration} s, with 40 iterations a step"));
+    let scene = scene(
+        "shaker",
+        &[("solver", &SOLVER), ("max_iter", &40), ("count", &count), ("duration", &duration)],
+    )?;
+    type Sphere = ([f64; 3], f64, bool);
+    let (ranks, mut spheres): (Vec<Point>, Vec<Sphere>) =
+        lab.cached("segregation", scene.to_json(), || {
+            let (mut simulation, mut ranks) = (Simulation::new(&scene)?, Vec::new());
+            while !simulation.is_finished() {
+                if simulation.records().len().is_multiple_of(PERIOD_STEPS) {
+                    ranks.push((simulation.time(), rank_of_large(&simulation)));
+                }
+                lab.step(&mut simulation)?;
+            }
+            let free = simulation.bodies().iter().filter(|body| body.is_free());
+            Ok((ranks, free.map(|body| (body.position(), body.radius(), is_large(body))).collect()))
+        })?;
+    let (first, last) = (ranks[0].1, mean(ranks[ranks.len() * 4 / 5..].iter().map(|point| point.1)));
+    let measured = format!(
+        "a large sphere lies above {:.0}% of the small ones, from {:.0}% at the start",
+        100.0 * last,
+        100.0 * first
+    );
+    draft
+        .claim("Shaking sorts by size: the large spheres end above three quarters of the small", "size segregation", measured, last > 0.75)
+        .or_because("Convection along the walls carries large spheres down again, and the slides give neither the shaking nor the sizes.");
+    let rise = Figure::new(
+        Axis::linear("time").unit("s"),
+        Axis::linear("share of small spheres below a large one").range(0.0, 1.0),
+    )
+    .series(Series::line("", ranks).color(Color::nth(4)))
+    .level(0.5, "mixed");
+    spheres.sort_by(|a, b| a.2.cmp(&b.2).then(b.0[1].total_cmp(&a.0[1])));
+    let circle = |(centre, radius, large): Sphere| {
+        Shape::circle(
+            (centre[0], centre[2]),
+            radius,
+            if large { Color::nth(4) } else { Color::hex(0xC9CDD3) },
+        )
+    };
+    let side = Figure::new(Axis::linear("x").unit("m"), Axis::linear("height").unit("m"))
+        .equal_axes()
+        .shapes(spheres.into_iter().map(circle));
+    draft.heading("Segregation").figure("segregation", rise, "The large spheres' place in the bed.");
+    draft.figure("bed", side, "The bed at the end, from the side, with the large spheres drawn in front.");
+    Ok(())
+}
+
+fn stack(lab: &Lab, draft: &mut Draft) -> Result<()> {
+    let (count, duration) = (10, 10);
+    draft.chosen("stack", format!("{count} unit boxes at μ = 0.8, for {duration} s in steps of 0.01 s; fallen once the top has moved by half a box"));
+    let trials = [(3, false), (10, false), (100, false), (1000, false), (10, true)];
+    let mut figure = Figure::new(
+        Axis::linear("time").unit("s"),
+        Axis::log("displacement of the top box").unit("m").range(1e-6, 100.0),
+    );
+    let mut moved = Vec::new();
+    for (index, (budget, warm)) in trials.into_iter().enumerate() {
+        let changes: [crate::study::lab::Change; 7] = [
+            ("count", &count),
+            ("duration", &duration),
+            ("solver", &SOLVER),
+            ("model", &"relaxed"),
+            ("tol", &0),
+            ("max_iter", &budget),
+            ("warm_start", &warm),
+        ];
+        let scene = scene("stack", &changes)?;
+        let start = Simulation::new(&scene)?.bodies()[0].position();
+        let path = over_time(lab.simulate(&scene)?.records(), |record| distance(&record.position, &start));
+        moved.push(largest(path.iter().map(|point| point.1)));
+        let label = format!("{budget} iterations{}", if warm { ", warm-started" } else { "" });
+        figure = figure.series(Series::line(label, path).color(if warm {
+            Color::nth(1)
+        } else {
+            shade(index, trials.len() - 1)
+        }));
+    }
+    let measured =
+        format!("the top moves {} m at 3 iterations and {} m at 100", short(moved[0]), short(moved[2]));
+    draft
+        .claim(
+            "From zero impulses, a stack falls at few iterations and stands at 100",
+            "unstable, and stable",
+            measured,
+            moved[0] > 0.5 && moved[2] < 0.5,
+        )
+        .or_because("The budget that a stack needs grows with its height, which the slides do not give.");
+    let measured =
+        format!("at 10 iterations the top moves {} m warm and {} m cold", short(moved[4]), short(moved[1]));
+    draft
+        .claim("Warm starts steady the stack", "proposed as future work", measured, moved[4] < moved[1])
+        .or_because("With too few sweeps, old impulses and the gap term feed an oscillation.");
+    draft.heading("A stack").figure(
+        "stack",
+        figure.level(0.5, "fallen"),
+        "An unconverged stack creeps, leans and falls.",
+    );
+    Ok(())
+}
+
+pub(in crate::study) fn run(lab: &Lab, draft: &mut Draft) -> Result<()> {
+    draft
+        .note(CLOCK_NOTE)
+        .given("material", "steel")
+        .given("method", "projected Gauss–Seidel (pgs) on the relaxed model");
+    draft.chosen("sizes", "diameters of 2 cm and, for one sphere in 20, 4 cm; μ = 0.4");
+    draft.chosen("shaking", "vertical, 1 cm at 8 Hz (2.6 g), with warm starts");
+    accuracy(lab, draft)?;
+    cost(lab, draft)?;
+    segregation(lab, draft)?;
+    stack(lab, draft)
+}
