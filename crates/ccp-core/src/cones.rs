@@ -139,6 +139,7 @@ impl Cones {
 
     /// The set that acts on a contact padded to three rows. In 2D every cross-section is an
     /// interval, so this is the cone, the cylinder or none.
+    #[inline]
     pub fn effective_friction(&self) -> Friction {
         match self.friction {
             Friction::None => Friction::None,

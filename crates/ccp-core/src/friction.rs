@@ -49,11 +49,13 @@ impl Friction {
     pub(crate) const SIDES: std::ops::RangeInclusive<usize> = 3..=1024;
 
     /// Whether the bounds come from an estimate of the normal impulses.
+    #[inline(always)]
     pub fn has_fixed_bounds(self) -> bool {
         matches!(self, Self::Cylinder | Self::Box | Self::Prism(_))
     }
 
     /// The set with the same cross-section and fixed bounds.
+    #[inline(always)]
     pub fn with_fixed_bounds(self) -> Self {
         match self {
             Self::Cone => Self::Cylinder,
@@ -64,20 +66,20 @@ impl Friction {
     }
 
     /// The nearest point of the set.
-    #[inline]
+    #[inline(always)]
     pub fn project(self, limit: f64, point: [f64; 3]) -> [f64; 3] {
         self.nearest(limit, point).0
     }
 
     /// The nearest point and its derivative by `point`; on a kink, one of the limits there.
-    #[inline]
+    #[inline(always)]
     pub fn project_with_derivative(self, limit: f64, point: [f64; 3]) -> ([f64; 3], [[f64; 3]; 3]) {
         self.nearest(limit, point)
     }
 
     /// The Coulomb term over μ: the largest −s·u_t over the cross-section's points s. That is
     /// ‖u_t‖₂ for the cone and ‖u_t‖₁ for the pyramid; it is 0 where the bounds are fixed.
-    #[inline]
+    #[inline(always)]
     pub fn slip(self, [a, b]: [f64; 2]) -> f64 {
         if self.has_fixed_bounds() || self == Self::None {
             return 0.0;
@@ -91,7 +93,11 @@ impl Friction {
     }
 
     #[inline(always)]
-    fn facet(self, [a, b]: [f64; 2]) -> Option<Facet> {
+    fn facet(self, tangent: [f64; 2]) -> Option<Facet> {
+        if matches!(self, Self::Cone | Self::Cylinder) { None } else { self.polygon_facet(tangent) }
+    }
+
+    fn polygon_facet(self, [a, b]: [f64; 2]) -> Option<Facet> {
         match self {
             Self::Pyramid | Self::Box => {
                 let outward = if a.abs() >= b.abs() { [a.signum(), 0.0] } else { [0.0, b.signum()] };
@@ -114,16 +120,15 @@ impl Friction {
         if self == Self::None || limit == 0.0 {
             return ([normal.max(0.0), 0.0, 0.0], [[pressed, 0.0, 0.0], [0.0; 3], [0.0; 3]]);
         }
+        if self == Self::Cone {
+            return onto_cone(limit, point);
+        }
         let facet = self.facet([a, b]);
-        if self.has_fixed_bounds() {
-            let ([a, b], [first, second]) = onto_section(facet, limit, [a, b]);
-            let derivative = [[pressed, 0.0, 0.0], [0.0, first[0], first[1]], [0.0, second[0], second[1]]];
-            return ([normal.max(0.0), a, b], derivative);
+        if let (Some(facet), false) = (&facet, self.has_fixed_bounds()) {
+            return onto_polygonal_cone(facet, limit, point);
         }
-        match facet {
-            None => onto_cone(limit, point),
-            Some(facet) => onto_polygonal_cone(&facet, limit, point),
-        }
+        let ([a, b], [first, second]) = onto_section(facet, limit, [a, b]);
+        ([normal.max(0.0), a, b], [[pressed, 0.0, 0.0], [0.0, first[0], first[1]], [0.0, second[0], second[1]]])
     }
 }
 

@@ -4,7 +4,7 @@
 /// Sums of squares in this range have lost nothing.
 const SAFE_SQUARES: std::ops::Range<f64> = 1e-280..1e280;
 
-#[inline]
+#[inline(always)]
 pub(crate) fn length(a: f64, b: f64) -> f64 {
     let square = a * a + b * b;
     if SAFE_SQUARES.contains(&square) || (a == 0.0 && b == 0.0) { square.sqrt() } else { a.hypot(b) }

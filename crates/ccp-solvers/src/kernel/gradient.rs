@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::Lanes;
-use super::pack_ops::{add_dot, advanced, flat, load, minus, plus, project, stored, times, with_slip};
+use super::sliced::Sliced;
+use super::{LANES, Lanes};
+use super::pack_ops::{add_dot, advanced, load, minus, plus, project, stored, times, with_slip};
 use super::packed::{Form, Packed, PackedBodies, PackedMatrix, Triple};
 use super::product::Point;
 use super::shared::{Shared, sum_over};
@@ -42,7 +43,7 @@ impl Packed {
         [step.current, step.previous, next].into_iter().for_each(|point| self.check(point));
         let [square, curvature, uphill] = match &self.form {
             Form::Bodies(bodies) => self.step_on_bodies(bodies, step, next, ahead),
-            Form::Matrix(matrix) => self.step_on_matrix(matrix, step, next),
+            Form::Matrix(matrix) => self.step_on_matrix(matrix, step, next, ahead),
         };
         StepSums { square, curvature, uphill }
     }
@@ -78,16 +79,19 @@ impl Packed {
         sums
     }
 
-    fn step_on_matrix(&self, matrix: &PackedMatrix, step: GradientStep, next: &mut Point) -> [f64; 3] {
-        let x = Shared::new(&mut next.x);
+    fn step_on_matrix(&self, matrix: &PackedMatrix, step: GradientStep, next: &mut Point, spread: &mut Vec<Lanes>) -> [f64; 3] {
+        let sliced = matrix.sliced.get_or_init(|| Sliced::new(&matrix.matrix, &self.layout, matrix.planar));
+        spread.resize(LANES * self.len(), Lanes::default());
+        let (x, lines) = (Shared::new(&mut next.x), Shared::new(spread.as_chunks_mut().0));
         let [square, uphill] = sum_over(&self.layout.chunks, self.parallel, &|packs| {
             // SAFETY: chunks do not overlap.
-            matrix_chunk(self.isa, self, step, packs.start, unsafe { x.slice(packs.clone()) })
+            let (x, lines) = unsafe { (x.slice(packs.clone()), lines.slice(packs.clone())) };
+            matrix_chunk(self.isa, self, step, packs.start, x, lines)
         });
         let (x, image) = (&next.x, Shared::new(next.image.as_chunks_mut().0));
         let [curvature] = sum_over(&self.layout.chunks, self.parallel, &|packs| {
             // SAFETY: chunks do not overlap.
-            product_chunk(self.isa, self, matrix, step, packs.start, x, unsafe { image.slice(packs.clone()) })
+            product_chunk(self.isa, sliced, step, packs.start, x, spread, unsafe { image.slice(packs.clone()) })
         });
         [square, curvature, uphill]
     }
@@ -184,38 +188,35 @@ fn product_ahead<V: Wide>(step: GradientStep, pack: usize) -> [V; 3] {
     )
 }
 
-dispatch!(fn matrix_chunk = matrix_with(packed: &Packed, step: GradientStep, first: usize, out: &mut [Triple]) -> [f64; 2]);
+dispatch!(fn matrix_chunk = matrix_with(packed: &Packed, step: GradientStep, first: usize, out: &mut [Triple], spread: &mut [[Lanes; LANES]]) -> [f64; 2]);
 
 #[inline(always)]
-fn matrix_with<V: Wide>(packed: &Packed, step: GradientStep, first: usize, out: &mut [Triple]) -> [f64; 2] {
-    let mut sums = [V::zero(); 2];
-    for (pack, out) in (first..).zip(out) {
+fn matrix_with<V: Wide>(packed: &Packed, step: GradientStep, first: usize, out: &mut [Triple], spread: &mut [[Lanes; LANES]]) -> [f64; 2] {
+    let (mut sums, zero) = ([V::zero(); 2], V::zero());
+    for ((pack, out), lines) in (first..).zip(out).zip(spread) {
         let y = extrapolated::<V>(step.momentum, &step.current.x[pack], &step.previous.x[pack]);
         let u = plus(product_ahead(step, pack), load(&packed.terms[pack].q));
-        *out = stored(descend(packed, step, pack, y, u, &mut sums));
+        let next = descend(packed, step, pack, y, u, &mut sums);
+        *out = stored(next);
+        let rows = V::rows([next[0], next[1], next[2], zero, zero, zero]);
+        for lane in 0..LANES {
+            rows[lane].store(&mut lines[lane]);
+        }
     }
     [sums[0].sum(), sums[1].sum()]
 }
 
-dispatch!(fn product_chunk = product_with(packed: &Packed, matrix: &PackedMatrix, step: GradientStep, first: usize, next: &[Triple], out: &mut [Triple]) -> [f64; 1]);
+dispatch!(fn product_chunk = product_with(sliced: &Sliced, step: GradientStep, first: usize, next: &[Triple], spread: &[Lanes], out: &mut [Triple]) -> [f64; 1]);
 
 #[inline(always)]
-fn product_with<V: Wide>(
-    packed: &Packed,
-    matrix: &PackedMatrix,
-    step: GradientStep,
-    first: usize,
-    next: &[Triple],
-    out: &mut [Triple],
-) -> [f64; 1] {
+fn product_with<V: Wide>(sliced: &Sliced, step: GradientStep, first: usize, next: &[Triple], spread: &[Lanes], out: &mut [Triple]) -> [f64; 1] {
     let mut curvature = V::zero();
     for (pack, out) in (first..).zip(out) {
-        // SAFETY: the sizes were checked, and nothing writes `next`.
-        let product = unsafe { matrix.rows::<V>(&packed.layout.packs[pack], Shared::read_only(flat(next))) };
+        // SAFETY: `step_on_matrix` gave `spread` its size.
+        let product = unsafe { sliced.rows::<V>(pack, spread) };
         *out = stored(product);
         let y = extrapolated::<V>(step.momentum, &step.current.x[pack], &step.previous.x[pack]);
-        curvature =
-            add_dot(curvature, minus(load(&next[pack]), y), minus(product, product_ahead(step, pack)));
+        curvature = add_dot(curvature, minus(load(&next[pack]), y), minus(product, product_ahead(step, pack)));
     }
     [curvature.sum()]
 }

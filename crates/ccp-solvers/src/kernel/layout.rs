@@ -3,13 +3,16 @@
 //! Blocks are cut into *chunks* of neighbours. The chunks of a *phase* share no resource, so they
 //! can run at once. All of it depends on the problem alone, never on the number of threads.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::LANES;
-use crate::system::{Lists, NONE, System};
+use crate::system::{Coupling, Lists, NONE, System};
 
 /// From this many blocks on, locality and threads repay a reordering.
 const CHUNKED: usize = 4096;
+/// Rows are sorted by length within runs of this many, which keeps neighbours close.
+const SORTED_RUN: usize = 1024;
 /// Packs with free lanes that a block looks through.
 const OPEN_PACKS: usize = 64;
 
@@ -29,7 +32,7 @@ pub(crate) struct Layout {
     pub(super) packs: Vec<[u32; LANES]>,
     /// Each phase's chunks, as ranges of packs.
     pub(super) phases: Vec<Vec<Range<usize>>>,
-    /// The first pack of each chunk, in spatial order, and its end.
+    /// The same chunks, in the order in which they lie in space.
     pub(super) chunks: Vec<Range<usize>>,
 }
 
@@ -92,13 +95,23 @@ impl<'a> Packer<'a> {
 
     fn add_chunk(&mut self, blocks: &[u32]) -> Range<usize> {
         let first = self.packs.len();
-        let by_colour = (self.order == Order::Coloured).then(|| {
-            let colours = colours(self.system, blocks.chunks(1));
-            Lists::group(65, colours.iter().copied().zip(blocks.iter().copied())).items
-        });
+        let reordered = match (self.order, &self.system.coupling) {
+            (Order::Coloured, _) => {
+                let colours = colours(self.system, blocks.chunks(1));
+                Some(Lists::group(65, colours.iter().copied().zip(blocks.iter().copied())).items)
+            }
+            // Rows of like length share a pack, so that its slices need little padding.
+            (Order::Any, Coupling::Matrix(matrix)) if blocks.len() > LANES => {
+                let mut sorted = blocks.to_vec();
+                let length = |&block: &u32| Reverse(matrix.pattern.range(block as usize).len());
+                sorted.chunks_mut(SORTED_RUN).for_each(|run| run.sort_unstable_by_key(length));
+                Some(sorted)
+            }
+            _ => None,
+        };
         // For each class, the packs with free lanes, and how many lanes they have used.
         let mut open: [Vec<(u32, usize)>; 2] = Default::default();
-        for &block in by_colour.as_deref().unwrap_or(blocks) {
+        for &block in reordered.as_deref().unwrap_or(blocks) {
             let open = &mut open[usize::from(self.class.get(block as usize) == Some(&true))];
             let earliest = self.earliest_pack(block);
             let at = open.partition_point(|&(pack, _)| pack < earliest);

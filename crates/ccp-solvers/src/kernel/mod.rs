@@ -13,6 +13,7 @@ mod packed;
 mod product;
 mod shared;
 mod simd;
+mod sliced;
 mod sweep;
 
 pub(crate) use gradient::{GradientStep, StepSums};

@@ -1,11 +1,12 @@
 //! A system laid out for the vector kernels: eight blocks to a pack, one to a lane.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ccp_core::Friction;
 
 use super::layout::{Layout, Order};
+use super::sliced::Sliced;
 use super::{Isa, LANES, Lanes};
 use crate::small::Vec3;
 use crate::system::{BlockMatrix, Bodies, Coupling, Kind, Lists, NONE, Piece, System};
@@ -61,6 +62,10 @@ pub(super) struct PackedMatrix {
     pub(super) matrix: Arc<BlockMatrix>,
     /// For each of the matrix's entries, where its column's normal lies in a flattened vector.
     pub(super) offsets: Vec<u32>,
+    /// No block has a third row.
+    pub(super) planar: bool,
+    /// Made by the first gradient step.
+    pub(super) sliced: OnceLock<Sliced>,
 }
 
 #[derive(Debug)]
@@ -108,7 +113,8 @@ impl Packed {
             }
             Coupling::Matrix(matrix) => {
                 let layout = Layout::new(system, order, &[]);
-                let form = Form::Matrix(PackedMatrix::new(matrix, &layout));
+                let planar = system.blocks.iter().all(|block| block.rows() < 3);
+let form = Form::Matrix(PackedMatrix::new(matrix, &layout, planar));
                 (layout, form)
             }
         };
@@ -253,7 +259,7 @@ impl PackedBodies {
 }
 
 impl PackedMatrix {
-    fn new(matrix: &Arc<BlockMatrix>, layout: &Layout) -> Self {
+    fn new(matrix: &Arc<BlockMatrix>, layout: &Layout, planar: bool) -> Self {
         let mut offset_of = vec![0; matrix.len()];
         for (index, pack) in layout.packs.iter().enumerate() {
             for (at, block) in members(pack) {
@@ -261,6 +267,6 @@ impl PackedMatrix {
             }
         }
         let offsets = matrix.pattern.items.iter().map(|&column| offset_of[column as usize]).collect();
-        Self { matrix: matrix.clone(), offsets }
+        Self { matrix: matrix.clone(), offsets, planar, sliced: OnceLock::new() }
     }
 }

@@ -86,7 +86,8 @@ impl Run<'_> {
             max_threads: self.task.threads() as u32,
             tol_gap_abs: tolerance,
             tol_gap_rel: tolerance,
-            tol_feas: tolerance,
+            // Feasibility falls along with the gap. A tighter bound on it has Clarabel give up early.
+            tol_feas: tolerance.max(1e-8),
             // The program is scaled already, and presolve would drop rows that `recovery` counts on.
             presolve_enable: false,
             ..DefaultSettings::default()
