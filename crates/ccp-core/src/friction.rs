@@ -128,7 +128,10 @@ impl Friction {
             return onto_polygonal_cone(facet, limit, point);
         }
         let ([a, b], [first, second]) = onto_section(facet, limit, [a, b]);
-        ([normal.max(0.0), a, b], [[pressed, 0.0, 0.0], [0.0, first[0], first[1]], [0.0, second[0], second[1]]])
+        (
+            [normal.max(0.0), a, b],
+            [[pressed, 0.0, 0.0], [0.0, first[0], first[1]], [0.0, second[0], second[1]]],
+        )
     }
 }
 

@@ -3,6 +3,17 @@
 //! A [`Solver`] supplies steps. One driver owns stopping, clocks, stalls, the best iterate, the
 //! history and cancellation, so `converged` means the same for every solver: the residual of the
 //! returned impulses, recomputed from the problem as given, is within the tolerance.
+//!
+//! ```
+//! use ccp_core::{Cones, Model, Problem, sprs::CsMat};
+//! use ccp_solvers::{Auto, Options, Solver};
+//!
+//! let problem = Problem::local(CsMat::eye(3), vec![-1.0, 2.0, 0.0], Cones::new(3, vec![0.5])?)?;
+//! let solution = Auto::default().solve(&problem, &Options::default().model(Model::Coulomb))?;
+//! assert!(solution.is_converged());
+//! assert!((solution.impulses()[1] + 0.5).abs() < 1e-7);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod capabilities;
 mod driver;
@@ -11,6 +22,7 @@ mod error;
 mod kernel;
 mod linear;
 mod methods;
+mod operator;
 mod options;
 mod registry;
 mod settings;
@@ -18,13 +30,16 @@ mod small;
 mod solution;
 mod solver;
 mod system;
+mod workspace;
 
 pub use capabilities::Capabilities;
 pub use driver::pose;
 pub use error::SolveError;
 pub use methods::*;
+pub use operator::Operator;
 pub use options::{Cancel, Options, Progress};
 pub use registry::{Entry, Registry};
 pub use settings::Settings;
 pub use solution::{Record, Solution, Status};
 pub use solver::{Method, Solver, Step, Task};
+pub use workspace::Workspace;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use ccp_core::{Form, Friction, Model, Problem, Residual};
 
-use crate::SolveError;
+use crate::{SolveError, Workspace};
 
 /// A flag that ends a solve from another thread or a signal handler. Clones share it.
 #[derive(Debug, Clone, Default)]
@@ -77,6 +77,8 @@ pub struct Options {
     pub reference: Option<Vec<f64>>,
     /// A flag that interrupts the solve.
     pub cancel: Option<Cancel>,
+    /// Set-up to share with other solves of problems with the same structure.
+    pub workspace: Option<Workspace>,
     pub(crate) observer: Option<Observer>,
 }
 
@@ -96,6 +98,7 @@ impl Default for Options {
             history: false,
             reference: None,
             cancel: None,
+            workspace: None,
             observer: None,
         }
     }
@@ -126,6 +129,7 @@ impl Options {
         history: bool => history,
         reference: impl Into<Vec<f64>> => Some(reference.into()),
         cancel: Cancel => Some(cancel),
+        workspace: Workspace => Some(workspace),
     }
 
     /// Has `report` called about ten times a second, off the clock, possibly on another thread.

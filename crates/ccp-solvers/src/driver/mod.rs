@@ -17,7 +17,7 @@ use outer_loop::OuterLoop;
 use run::{Outcome, Run};
 pub(crate) use watch::Watch;
 
-use crate::{Options, Registry, Solution, SolveError, Solver, Task};
+use crate::{Auto, Options, Solution, SolveError, Solver, Task, Workspace};
 
 /// The problem that a solve with these options judges its answer by: with their model and friction
 /// set. Fixed bounds without a normal estimate get theirs from a frictionless solve.
@@ -41,7 +41,7 @@ fn pose_noting(problem: &Problem, options: &Options, notes: &mut Vec<String>) ->
     let (threads, time_limit, cancel) = (options.threads, options.time_limit, options.cancel.clone());
     let inner = Options { threads, time_limit, cancel, ..Options::default() };
     let inner = inner.friction(Friction::None).tolerance(ESTIMATE_TOLERANCE);
-    let frictionless = Registry::default().parse(Registry::DEFAULT)?.solve(problem, &inner)?;
+    let frictionless = Auto::default().solve(problem, &inner)?;
     if frictionless.residual() > Options::default().tolerance {
         let (status, residual) = (frictionless.status(), frictionless.residual());
         notes.push(format!(
@@ -62,6 +62,7 @@ pub(crate) fn solve<S: Solver + ?Sized>(
 ) -> Result<Solution, SolveError> {
     let clock = Clock::start(options);
     options.validate(problem)?;
+    options.workspace.iter().for_each(Workspace::begin_solve);
     let name = solver.name();
     solver.capabilities().check(&name, problem, options)?;
     let mut notes = Vec::new();

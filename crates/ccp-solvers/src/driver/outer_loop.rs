@@ -2,7 +2,7 @@
 
 use ccp_core::{Model, Problem};
 
-use crate::{Method, Solution, Solver, Status, Step, Task};
+use crate::{Method, Solution, Solver, Status, Step, Task, Workspace};
 
 /// Each convex solve goes this far below the Coulomb residual that it starts from.
 const INNER_GAIN: f64 = 0.1;
@@ -46,6 +46,8 @@ pub(super) struct OuterLoop<'a, S: ?Sized> {
     solver: &'a S,
     task: &'a Task,
     held: Held,
+    /// All the convex problems have one structure.
+    workspace: Workspace,
     values: Vec<f64>,
     impulses: Vec<f64>,
     residual: f64,
@@ -58,10 +60,12 @@ impl<'a, S: Solver + ?Sized> OuterLoop<'a, S> {
     pub(super) fn new(solver: &'a S, task: &'a Task, held: Held) -> Self {
         let (impulses, residual) = (task.start().to_vec(), task.start_evaluation.residual());
         let values = held.values(task.problem(), &impulses);
+        let workspace = task.options.workspace.clone().unwrap_or_default();
         Self {
             solver,
             task,
             held,
+            workspace,
             values,
             impulses,
             residual,
@@ -110,7 +114,7 @@ impl<S: Solver + ?Sized> Method for OuterLoop<'_, S> {
         let divisors = task.problem().residual_scales(kind).1 / convex.residual_scales(kind).1;
         let tolerance = (INNER_GAIN * self.residual * divisors).clamp(f64::MIN_POSITIVE, f64::MAX);
         let mut options = task.inner_options().tolerance(tolerance).warm_start(self.impulses.clone());
-        options.form = task.form();
+        (options.form, options.workspace) = (task.form(), Some(self.workspace.clone()));
         options.max_iterations = task.max_iterations().map(|most| most.saturating_sub(self.iterations));
         super::solve(self.solver, &convex, &options).map_or_else(Step::Failed, |solution| self.take(solution))
     }

@@ -3,6 +3,8 @@
 //! Rows are exchanged inside a diagonal block only. Diagonal blocks are applied by substitution:
 //! their explicit inverses would cost every digit once W spans nine orders of magnitude.
 
+use std::sync::Arc;
+
 use super::simd::{Column, Vector};
 use crate::linear::Symbolic;
 
@@ -22,7 +24,7 @@ struct Pivot<const B: usize> {
 
 #[derive(Debug)]
 pub(super) struct Factor<C, const B: usize> {
-    pub(super) symbolic: Symbolic,
+    pub(super) symbolic: Arc<Symbolic>,
     /// The blocks on and below the diagonal, by columns, with zeros in the padding.
     pub(super) lower: Vec<[C; B]>,
     /// The transposes of those above it, in the mirrored slots; empty if the matrix is symmetric.
@@ -36,7 +38,7 @@ pub(super) struct Factor<C, const B: usize> {
 
 impl<C: Column, const B: usize> Factor<C, B> {
     /// A `symmetric` matrix must be at least the identity.
-    pub(super) fn new(symbolic: Symbolic, symmetric: bool) -> Self {
+    pub(super) fn new(symbolic: Arc<Symbolic>, symmetric: bool) -> Self {
         let (size, slots) = (symbolic.columns.len(), symbolic.columns.items.len());
         let blocks = |count| vec![[C::default(); B]; count];
         let pivot = Pivot { upper: [[0.0; B]; B], lower_transposed: [[0.0; B]; B], rows: [0; B] };
@@ -62,9 +64,8 @@ impl<C: Column, const B: usize> Factor<C, B> {
     /// Replaces the matrix by its factors. False if `stop` cut that short.
     #[inline(always)]
     pub(super) fn eliminate<V: Vector<Stored = C>>(&mut self, stop: &dyn Fn() -> bool) -> bool {
-        let Self {
-            symbolic: Symbolic { columns, rows, row_slots, .. }, lower, upper, pivots, offsets, ..
-        } = self;
+        let Self { symbolic, lower, upper, pivots, offsets, .. } = self;
+        let Symbolic { columns, rows, row_slots, .. } = &**symbolic;
         let (symmetric, mut unpolled) = (upper.is_empty(), 0);
         for column in 0..columns.len() {
             let own = columns.range(column);
@@ -109,7 +110,8 @@ impl<C: Column, const B: usize> Factor<C, B> {
 
     #[inline(always)]
     pub(super) fn solve<V: Vector<Stored = C>>(&mut self) {
-        let Self { symbolic: Symbolic { columns, .. }, lower, upper, pivots, work, .. } = self;
+        let Self { symbolic, lower, upper, pivots, work, .. } = self;
+        let columns = &symbolic.columns;
         for (column, pivot) in pivots.iter().enumerate() {
             let (given, mut solved) = (work[column], [0.0; B]);
             for axis in 0..B {

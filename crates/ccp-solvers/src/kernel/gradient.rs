@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::sliced::Sliced;
-use super::{LANES, Lanes};
 use super::pack_ops::{add_dot, advanced, load, minus, plus, project, stored, times, with_slip};
 use super::packed::{Form, Packed, PackedBodies, PackedMatrix, Triple};
 use super::product::Point;
 use super::shared::{Shared, sum_over};
 use super::simd::{Wide, dispatch};
+use super::sliced::Sliced;
+use super::{LANES, Lanes};
 
 /// The step from y = x + momentum·(x − previous) to next = P(y − length·û(y)).
 #[derive(Clone, Copy)]
@@ -79,7 +79,13 @@ impl Packed {
         sums
     }
 
-    fn step_on_matrix(&self, matrix: &PackedMatrix, step: GradientStep, next: &mut Point, spread: &mut Vec<Lanes>) -> [f64; 3] {
+    fn step_on_matrix(
+        &self,
+        matrix: &PackedMatrix,
+        step: GradientStep,
+        next: &mut Point,
+        spread: &mut Vec<Lanes>,
+    ) -> [f64; 3] {
         let sliced = matrix.sliced.get_or_init(|| Sliced::new(&matrix.matrix, &self.layout, matrix.planar));
         spread.resize(LANES * self.len(), Lanes::default());
         let (x, lines) = (Shared::new(&mut next.x), Shared::new(spread.as_chunks_mut().0));
@@ -91,7 +97,9 @@ impl Packed {
         let (x, image) = (&next.x, Shared::new(next.image.as_chunks_mut().0));
         let [curvature] = sum_over(&self.layout.chunks, self.parallel, &|packs| {
             // SAFETY: chunks do not overlap.
-            product_chunk(self.isa, sliced, step, packs.start, x, spread, unsafe { image.slice(packs.clone()) })
+            product_chunk(self.isa, sliced, step, packs.start, x, spread, unsafe {
+                image.slice(packs.clone())
+            })
         });
         [square, curvature, uphill]
     }
@@ -191,7 +199,13 @@ fn product_ahead<V: Wide>(step: GradientStep, pack: usize) -> [V; 3] {
 dispatch!(fn matrix_chunk = matrix_with(packed: &Packed, step: GradientStep, first: usize, out: &mut [Triple], spread: &mut [[Lanes; LANES]]) -> [f64; 2]);
 
 #[inline(always)]
-fn matrix_with<V: Wide>(packed: &Packed, step: GradientStep, first: usize, out: &mut [Triple], spread: &mut [[Lanes; LANES]]) -> [f64; 2] {
+fn matrix_with<V: Wide>(
+    packed: &Packed,
+    step: GradientStep,
+    first: usize,
+    out: &mut [Triple],
+    spread: &mut [[Lanes; LANES]],
+) -> [f64; 2] {
     let (mut sums, zero) = ([V::zero(); 2], V::zero());
     for ((pack, out), lines) in (first..).zip(out).zip(spread) {
         let y = extrapolated::<V>(step.momentum, &step.current.x[pack], &step.previous.x[pack]);
@@ -209,14 +223,22 @@ fn matrix_with<V: Wide>(packed: &Packed, step: GradientStep, first: usize, out: 
 dispatch!(fn product_chunk = product_with(sliced: &Sliced, step: GradientStep, first: usize, next: &[Triple], spread: &[Lanes], out: &mut [Triple]) -> [f64; 1]);
 
 #[inline(always)]
-fn product_with<V: Wide>(sliced: &Sliced, step: GradientStep, first: usize, next: &[Triple], spread: &[Lanes], out: &mut [Triple]) -> [f64; 1] {
+fn product_with<V: Wide>(
+    sliced: &Sliced,
+    step: GradientStep,
+    first: usize,
+    next: &[Triple],
+    spread: &[Lanes],
+    out: &mut [Triple],
+) -> [f64; 1] {
     let mut curvature = V::zero();
     for (pack, out) in (first..).zip(out) {
         // SAFETY: `step_on_matrix` gave `spread` its size.
         let product = unsafe { sliced.rows::<V>(pack, spread) };
         *out = stored(product);
         let y = extrapolated::<V>(step.momentum, &step.current.x[pack], &step.previous.x[pack]);
-        curvature = add_dot(curvature, minus(load(&next[pack]), y), minus(product, product_ahead(step, pack)));
+        curvature =
+            add_dot(curvature, minus(load(&next[pack]), y), minus(product, product_ahead(step, pack)));
     }
     [curvature.sum()]
 }

@@ -5,9 +5,11 @@
 
 use std::cmp::Reverse;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::LANES;
 use crate::system::{Coupling, Lists, NONE, System};
+use crate::workspace;
 
 /// From this many blocks on, locality and threads repay a reordering.
 const CHUNKED: usize = 4096;
@@ -38,7 +40,15 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// A pack holds blocks of one `class` only.
-    pub(super) fn new(system: &System, order: Order, class: &[bool]) -> Self {
+    pub(super) fn kept(system: &System, order: Order, class: &[bool]) -> Arc<Self> {
+        // Only a matrix has no classes, so the tag also tells the two kinds of coupling apart.
+        let tag = || class.iter().map(|&class| u8::from(class)).chain([order as u8]).collect();
+        workspace::kept(system.workspace.as_ref(), system.resources().0, tag, || {
+            Self::new(system, order, class)
+        })
+    }
+
+    fn new(system: &System, order: Order, class: &[bool]) -> Self {
         let count = system.len();
         let (sequence, chunk_count) = if count < CHUNKED || order == Order::Given {
             ((0..count as u32).collect(), 1)

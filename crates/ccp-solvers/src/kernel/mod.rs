@@ -15,6 +15,8 @@ mod shared;
 mod simd;
 mod sliced;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use gradient::{GradientStep, StepSums};
 pub(crate) use layout::Order;

@@ -23,7 +23,7 @@ pub(crate) struct DualFactor {
 }
 
 impl DualFactor {
-    pub(crate) fn new(matrix: Arc<BlockMatrix>, symbolic: Symbolic) -> Self {
+    pub(crate) fn new(matrix: Arc<BlockMatrix>, symbolic: Arc<Symbolic>) -> Self {
         let (mut slots, mut slot_of) =
             (Vec::with_capacity(matrix.pattern.items.len()), vec![0; matrix.len()]);
         for (entries, &row) in matrix.pattern.iter().zip(&symbolic.position) {
@@ -99,7 +99,7 @@ pub(crate) struct NodeFactor<C, const B: usize> {
 }
 
 impl<C: Column, const B: usize> NodeFactor<C, B> {
-    pub(crate) fn new(bodies: &Bodies, symbolic: Symbolic, symmetric: bool) -> Self {
+    pub(crate) fn new(bodies: &Bodies, symbolic: Arc<Symbolic>, symmetric: bool) -> Self {
         let places = bodies.nodes.items.iter().map(|&node| symbolic.position[node as usize]).collect();
         let pairs = bodies
             .nodes

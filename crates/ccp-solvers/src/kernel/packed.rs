@@ -78,7 +78,7 @@ pub(super) enum Form {
 /// one phase use no node or block that another of them writes.
 #[derive(Debug)]
 pub(crate) struct Packed {
-    pub(super) layout: Layout,
+    pub(super) layout: Arc<Layout>,
     pub(super) form: Form,
     pub(crate) terms: Vec<Terms>,
     pub(crate) set: Friction,
@@ -107,14 +107,14 @@ impl Packed {
             Coupling::Bodies(bodies) => {
                 let ratios: Vec<f64> = (0..system.len()).map(|block| linear_ratio(bodies, block)).collect();
                 let loose: Vec<bool> = ratios.iter().map(|ratio| ratio.is_nan()).collect();
-                let layout = Layout::new(system, order, &loose);
+                let layout = Layout::kept(system, order, &loose);
                 let form = Form::Bodies(PackedBodies::new(bodies, &layout, &ratios));
                 (layout, form)
             }
             Coupling::Matrix(matrix) => {
-                let layout = Layout::new(system, order, &[]);
+                let layout = Layout::kept(system, order, &[]);
                 let planar = system.blocks.iter().all(|block| block.rows() < 3);
-let form = Form::Matrix(PackedMatrix::new(matrix, &layout, planar));
+                let form = Form::Matrix(PackedMatrix::new(matrix, &layout, planar));
                 (layout, form)
             }
         };
@@ -144,6 +144,12 @@ let form = Form::Matrix(PackedMatrix::new(matrix, &layout, planar));
     /// Lays out three numbers of each block; empty lanes get zeros.
     pub(crate) fn pack(&self, of_block: impl Fn(usize) -> Vec3) -> Vec<Triple> {
         pack_with(&self.layout, of_block)
+    }
+
+    pub(crate) fn pack_into(&self, packed: &mut [Triple], of_block: impl Fn(usize) -> Vec3) {
+        for (pack, triple) in self.layout.packs.iter().zip(packed) {
+            members(pack).for_each(|(at, block)| set_lane(triple, at, of_block(block)));
+        }
     }
 
     pub(crate) fn unpack(&self, packed: &[Triple], out: &mut [Vec3]) {

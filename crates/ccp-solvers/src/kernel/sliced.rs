@@ -36,7 +36,9 @@ impl Sliced {
             columns.resize(starts[pack + 1], [(LANES * pack) as u32; LANES]);
             values.resize(area * starts[pack + 1], Lanes::default());
             for (lane, &block) in blocks.iter().enumerate().take_while(|(_, block)| **block != NONE) {
-                let slices = columns[starts[pack]..].iter_mut().zip(values[area * starts[pack]..].chunks_exact_mut(area));
+                let slices = columns[starts[pack]..]
+                    .iter_mut()
+                    .zip(values[area * starts[pack]..].chunks_exact_mut(area));
                 for ((columns, values), (column, [a, b, c])) in slices.zip(matrix.row(block as usize)) {
                     columns[lane] = places[column as usize];
                     let entries = [a[0], a[1], b[0], b[1], a[2], b[2], c[0], c[1], c[2]];
@@ -55,11 +57,15 @@ impl Sliced {
     pub(super) unsafe fn rows<V: Wide>(&self, pack: usize, spread: &[Lanes]) -> [V; 3] {
         let (slices, area) = (self.starts[pack]..self.starts[pack + 1], if self.planar { 4 } else { 9 });
         let mut sums = [V::zero(); 3];
-        for (columns, values) in self.columns[slices.clone()].iter().zip(self.values[area * slices.start..].chunks_exact(area)) {
+        for (columns, values) in
+            self.columns[slices.clone()].iter().zip(self.values[area * slices.start..].chunks_exact(area))
+        {
             let mut lines = [V::Quad::zero(); LANES];
             for (line, &place) in lines.iter_mut().zip(columns) {
                 // SAFETY: the caller's promise.
-                *line = V::Quad::load_unaligned(&unsafe { spread.get_unchecked(place as usize) }.0.as_chunks().0[0]);
+                *line = V::Quad::load_unaligned(
+                    &unsafe { spread.get_unchecked(place as usize) }.0.as_chunks().0[0],
+                );
             }
             let [a, b, c] = V::quad_columns(lines);
             let mut first = V::load(&values[2]).mul_add(b, V::load(&values[0]) * a);

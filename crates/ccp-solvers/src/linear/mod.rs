@@ -17,6 +17,7 @@ use crate::driver::Clock;
 use crate::kernel::{DualFactor, NodeFactor, PrimalFactor, Scratch};
 use crate::small::{self, Mat3, Vec3};
 use crate::system::{Bodies, Coupling, Lists, NONE, System};
+use crate::workspace::kept;
 use crate::{SolveError, Task};
 
 /// Factors of up to this many bytes are made without asking the system for room.
@@ -61,9 +62,12 @@ impl Plan {
         let graph = nodes.as_ref().unwrap_or(assembled.as_ref().unwrap_or(system).resources().0);
         let worst = graph.len().saturating_mul(graph.len()).saturating_mul(block_bytes);
         let room = if worst <= 64 * SMALL_FACTOR { usize::MAX } else { memory::allowance() };
-        let ordering = Ordering::new(graph, (room / block_bytes).min(NONE as usize / 2))?;
-        let cost = triangles as f64 * product * ordering.updates + 5.0 * entry * ordering.blocks as f64;
-        fits(ordering.blocks).then_some(Self { ordering, nodes, assembled, cost })
+        let order = || Ordering::new(graph, (room / block_bytes).min(NONE as usize / 2));
+        let ordering = kept(system.workspace.as_ref(), graph, Vec::new, order);
+        let Ordering { updates, blocks, .. } = *(*ordering).as_ref()?;
+        let cost = triangles as f64 * product * updates + 5.0 * entry * blocks as f64;
+        let ordering = (*ordering).clone().filter(|_| fits(blocks))?;
+        Some(Self { ordering, nodes, assembled, cost })
     }
 }
 
@@ -111,13 +115,16 @@ impl NewtonMatrix {
 
     /// W must be symmetric unless the system is under Coulomb's model.
     pub(crate) fn new(system: &System, plan: Plan, clock: Clock) -> Self {
+        let analyse = |graph: &Lists| {
+            kept(system.workspace.as_ref(), graph, Vec::new, || Symbolic::new(graph, plan.ordering))
+        };
         let space = match (&plan.assembled.as_ref().unwrap_or(system).coupling, plan.nodes) {
             (Coupling::Matrix(matrix), _) => {
-                let symbolic = Symbolic::new(&matrix.pattern, plan.ordering);
+                let symbolic = analyse(&matrix.pattern);
                 Space::Dual { factor: DualFactor::new(matrix.clone(), symbolic), scratch: Scratch::default() }
             }
             (Coupling::Bodies(bodies), graph) => {
-                let symbolic = Symbolic::new(&graph.unwrap_or_else(|| node_graph(bodies)), plan.ordering);
+                let symbolic = analyse(&graph.unwrap_or_else(|| node_graph(bodies)));
                 let factor = if bodies.narrow {
                     PrimalFactor::Narrow(NodeFactor::new(bodies, symbolic, !system.coulomb))
                 } else {

@@ -21,6 +21,8 @@ mod pivoting;
 mod reference;
 mod smoothed;
 mod stabilizer;
+#[cfg(test)]
+mod tests;
 
 pub use self::clarabel::Clarabel;
 pub use admm::Admm;

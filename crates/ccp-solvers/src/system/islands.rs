@@ -75,7 +75,7 @@ impl System {
                 }
             };
             let blocks = members.iter().map(|&block| self.blocks[block as usize]).collect();
-            System { blocks, coupling, ..*self }
+            System { blocks, coupling, workspace: self.workspace.clone(), ..*self }
         }
     }
 }

@@ -16,9 +16,9 @@ pub(crate) use gauge::Gauge;
 pub(crate) use lists::Lists;
 pub(crate) use matrix::BlockMatrix;
 
-use crate::Task;
 use crate::kernel::{self, Isa};
 use crate::small::{self, Mat3, Vec3};
+use crate::{Task, Workspace};
 
 /// Marks an index that is not there.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -72,6 +72,14 @@ impl Block {
     }
 
     #[inline(always)]
+    fn write(&self, from: Vec3, values: &mut [f64]) {
+        match &mut values[self.range()] {
+            [normal, first, second] => [*normal, *first, *second] = from,
+            rows => rows.iter_mut().zip(from).for_each(|(row, value)| *row = value),
+        }
+    }
+
+    #[inline(always)]
     fn read(&self, values: &[f64]) -> Vec3 {
         let rows = &values[self.range()];
         [rows[0], rows.get(1).copied().unwrap_or(0.0), rows.get(2).copied().unwrap_or(0.0)]
@@ -97,6 +105,7 @@ pub(crate) struct System {
     pub(crate) isa: Isa,
     /// Whether the kernels may use the current rayon pool.
     pub(crate) parallel: bool,
+    pub(crate) workspace: Option<Workspace>,
     /// Makes the load |P(−q)| equal to 1.
     unit: f64,
 }
@@ -104,7 +113,7 @@ pub(crate) struct System {
 impl System {
     pub(crate) fn new(task: &Task, scaling: Scaling) -> Self {
         let system = Self::of(task.problem(), task.model(), task.residual_kind(), scaling);
-        Self { parallel: task.threads() > 1, ..system }
+        Self { parallel: task.threads() > 1, workspace: task.options.workspace.clone(), ..system }
     }
 
     pub(crate) fn of(problem: &Problem, model: Model, kind: Residual, scaling: Scaling) -> Self {
@@ -122,7 +131,17 @@ impl System {
             (None, None) => Coupling::Matrix(Arc::new(BlockMatrix::new(&problem.assemble_n(), &blocks))),
         };
         let (gauge, coulomb) = (Gauge::new(kind, unit / divisor), model == Model::Coulomb);
-        Self { blocks, coupling, set, coulomb, gauge, isa: Isa::best(), parallel: false, unit }
+        Self {
+            blocks,
+            coupling,
+            set,
+            coulomb,
+            gauge,
+            isa: Isa::best(),
+            parallel: false,
+            workspace: None,
+            unit,
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -135,18 +154,37 @@ impl System {
 
     /// Impulses in the scaled variables.
     pub(crate) fn read(&self, impulses: &[f64]) -> Vec<Vec3> {
+        (0..self.len()).map(|block| self.read_block(block, impulses)).collect()
+    }
+
+    #[inline]
+    pub(crate) fn read_block(&self, block: usize, impulses: &[f64]) -> Vec3 {
+        let block = &self.blocks[block];
+        let [normal, tangent] = block.scale.map(|scale| (self.unit * scale).recip());
+        small::times(block.read(impulses), [normal, tangent, tangent])
+    }
+
+    /// Constraint velocities in the scaled variables.
+    #[cfg(test)]
+    pub(crate) fn read_velocities(&self, velocities: &[f64]) -> Vec<Vec3> {
         let scaled = |block: &Block| {
-            let inverse = block.scale.map(|scale| (self.unit * scale).recip());
-            small::times(block.read(impulses), [inverse[0], inverse[1], inverse[1]])
+            small::scaled(self.unit.recip(), small::times(block.scales(), block.read(velocities)))
         };
         self.blocks.iter().map(scaled).collect()
+    }
+
+    /// Writes this system's rows of the constraint velocities.
+    pub(crate) fn write_velocities(&self, u: &[Vec3], velocities: &mut [f64]) {
+        for (block, &u) in self.blocks.iter().zip(u) {
+            let [normal, tangent] = block.scale.map(|scale| self.unit / scale);
+            block.write(small::times([normal, tangent, tangent], u), velocities);
+        }
     }
 
     /// Writes this system's rows of the impulses.
     pub(crate) fn write(&self, x: &[Vec3], impulses: &mut [f64]) {
         for (block, &x) in self.blocks.iter().zip(x) {
-            let values = small::scaled(self.unit, small::times(block.scales(), x));
-            impulses[block.range()].iter_mut().zip(values).for_each(|(impulse, value)| *impulse = value);
+            block.write(small::scaled(self.unit, small::times(block.scales(), x)), impulses);
         }
     }
 
@@ -156,7 +194,7 @@ impl System {
             Coupling::Bodies(bodies) => Coupling::Matrix(Arc::new(BlockMatrix::from_bodies(bodies))),
             matrix => matrix.clone(),
         };
-        Self { blocks: self.blocks.clone(), coupling, ..*self }
+        Self { blocks: self.blocks.clone(), coupling, workspace: self.workspace.clone(), ..*self }
     }
 
     pub(crate) fn diagonal(&self, block: usize) -> Mat3 {

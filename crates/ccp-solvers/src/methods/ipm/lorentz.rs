@@ -150,3 +150,36 @@ impl Scaling {
         (small::tangential([0.0, d[1] - pull * a, d[2] - pull * b]) - inward) * self.inverse_depth
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ccp_tests::{assert_close, random_vector};
+
+    use super::*;
+
+    #[test]
+    fn the_scaling_has_its_defining_properties() {
+        for seed in 0..100 {
+            let values = random_vector(seed, 9);
+            let (points, _) = values.as_chunks::<3>();
+            let inside = |v: Vec3| [small::tangential(v) + 0.01 + v[0].abs(), v[1], v[2]];
+            let (x, z, v) = (inside(points[0]), inside(points[1]), points[2]);
+            let scaling = Scaling::new(x, z);
+            assert_close(&scaling.apply(x), &scaling.lambda, 1e-12);
+            assert_close(&scaling.apply_inverse(z), &scaling.lambda, 1e-12);
+            assert_close(&jordan(scaling.lambda, scaling.divide(v)), &v, 1e-11);
+
+            let (mobility, pushed) =
+                (scaling.inverse_square(0.3), small::add(scaling.apply(scaling.apply(v)), 0.3, v));
+            assert_close(&mobility.apply(pushed), &v, 1e-11);
+            assert_close(&small::apply(&mobility.matrix(), pushed), &v, 1e-11);
+
+            if scaling.blocking(v) > 0.0 {
+                let edge = small::add(scaling.lambda, scaling.blocking(v).recip(), v);
+                assert!((edge[0] - small::tangential(edge)).abs() < 1e-10 * (1.0 + edge[0]));
+            } else {
+                assert!(v[0] >= small::tangential(v));
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The core and the solvers, through their public interfaces.
+
+mod agreement;
+mod closed_forms;
+mod driver;
+mod formulations;
+mod invariance;
+mod piles;
+mod projections;
+mod registry;
+mod unsolvable;
+mod validation;
+
+use ccp_core::{Cones, Friction, Problem};
+use ccp_solvers::{Options, Registry, Solution};
+use proptest::test_runner::{Config, RngSeed};
+use sprs::CsMat;
+
+const SETS: [Friction; 7] = [
+    Friction::Cone,
+    Friction::Pyramid,
+    Friction::Polygon(5),
+    Friction::Cylinder,
+    Friction::Box,
+    Friction::Prism(6),
+    Friction::None,
+];
+
+fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Config::default()
+    }
+}
+
+#[track_caller]
+fn solve(solver: &str, problem: &Problem, options: &Options) -> Solution {
+    Registry::default().parse(solver).unwrap().solve(problem, options).unwrap()
+}
+
+#[track_caller]
+fn converged(solver: &str, problem: &Problem, options: &Options) -> Solution {
+    let solution = solve(solver, problem, options);
+    let (status, residual, set) = (solution.status(), solution.residual(), solution.friction());
+    assert!(
+        solution.is_converged(),
+        "{solver}, {set}, {}: {status} at {residual:e} on {:?}",
+        solution.model(),
+        problem.title()
+    );
+    solution
+}
+
+/// The built-in solvers that take this set on this problem.
+fn solvers_for(problem: &Problem, friction: Friction) -> Vec<String> {
+    let diagonal = problem.compliance().is_none_or(|soft| soft.iter().all(|(_, (row, col))| row == col));
+    let registry = Registry::default();
+    let entries = registry.entries().iter().filter(|entry| entry.capabilities().takes(friction));
+    entries
+        .map(|entry| entry.name().to_owned())
+        .filter(|name| name != "eom" || (problem.is_global() && diagonal))
+        .collect()
+}
+
+fn read(path: &str) -> Problem {
+    ccp_io::read(ccp_tests::in_repository(path)).unwrap()
+}
+
+fn dense(rows: &[&[f64]]) -> CsMat<f64> {
+    let mut matrix = sprs::TriMat::new((rows.len(), rows[0].len()));
+    for (row, values) in rows.iter().enumerate() {
+        values.iter().enumerate().for_each(|(col, &value)| matrix.add_triplet(row, col, value));
+    }
+    matrix.to_csr()
+}
+
+/// One contact with N = mobility·I and μ = 0.5.
+fn one_contact(mobility: f64, r: [f64; 3]) -> Problem {
+    Problem::local(
+        CsMat::<f64>::eye(3).map(|one| mobility * one),
+        r.to_vec(),
+        Cones::new(3, vec![0.5]).unwrap(),
+    )
+    .unwrap()
+}
