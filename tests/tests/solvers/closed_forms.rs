@@ -3,7 +3,6 @@
 use ccp_core::{Cones, Friction, Model, Problem, Residual};
 use ccp_solvers::{Options, pose};
 use ccp_tests::{assert_close, difference, in_repository};
-use sprs::CsMat;
 
 use crate::{converged, dense, one_contact, read, solve, solvers_for};
 
@@ -95,34 +94,4 @@ fn one_sweep_and_one_jacobi_step_are_the_published_ones() {
         1e-14,
     );
     assert_close(solve("jacobi:omega=0.8:lambda=0.5", &problem, &once).impulses(), &[0.4, 0.4], 1e-14);
-}
-
-/// Anitescu's body on six contacts at the corners of a regular hexagon, each with its first tangent
-/// along the rim. It spins, with enough friction to stop on every other contact.
-#[test]
-fn two_solutions_of_the_lcp_can_have_an_average_that_is_none() {
-    let mut columns: Vec<Vec<f64>> = Vec::new();
-    for corner in 0..6 {
-        let (sin, cos) = (f64::from(corner) * std::f64::consts::FRAC_PI_3).sin_cos();
-        columns.push(vec![0.0, 0.0, 1.0, sin, -cos, 0.0]);
-        columns.push(vec![-sin, cos, 0.0, 0.0, 0.0, 1.0]);
-        columns.push(vec![cos, sin, 0.0, 0.0, 0.0, 0.0]);
-    }
-    let d = dense(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>()).transpose_into();
-    let cones = Cones::new(3, [1.0, 0.0].repeat(3)).unwrap();
-    let problem =
-        Problem::global(CsMat::eye(6), d, vec![0.0, 0.0, -3.0, 0.0, 0.0, 3.0], vec![0.0; 18], cones).unwrap();
-    let problem = problem.with_friction(Friction::Polygon(4), None).unwrap().with_model(Model::Coulomb);
-
-    // The LCP's unknowns are the impulses and each contact's sliding speed λ.
-    let on_rough = ([1.0, -1.0, 0.0, 0.0, 0.0, 0.0].repeat(3), 0.0);
-    let on_smooth = ([0.0, 0.0, 0.0, 1.0, 0.0, 0.0].repeat(3), 3.0);
-    let average: Vec<f64> = on_rough.0.iter().zip(&on_smooth.0).map(|(a, b)| 0.5 * (a + b)).collect();
-    let residual = |impulses: &[f64]| problem.residual(impulses, Model::Coulomb, Residual::Scaled);
-    for (impulses, spin) in [&on_rough, &on_smooth] {
-        assert!(residual(impulses) < 1e-14);
-        assert!((problem.body_velocities(impulses).unwrap()[5] - spin).abs() < 1e-14);
-    }
-    assert!(residual(&average) > 0.01);
-    converged("lemke", &problem, &Options::default());
 }

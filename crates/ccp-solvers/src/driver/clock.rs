@@ -22,7 +22,13 @@ impl Clock {
     }
 
     pub(crate) fn elapsed(&self) -> Duration {
-        self.began.elapsed().saturating_sub(Duration::from_nanos(self.paused_nanos.load(Ordering::Relaxed)))
+        self.shown_at(Instant::now())
+    }
+
+    fn shown_at(&self, instant: Instant) -> Duration {
+        instant
+            .duration_since(self.began)
+            .saturating_sub(Duration::from_nanos(self.paused_nanos.load(Ordering::Relaxed)))
     }
 
     pub(crate) fn left(&self) -> Option<Duration> {
@@ -43,8 +49,8 @@ impl Clock {
 
     /// Runs `work` off the clock, giving it the time at which the clock stopped.
     pub(crate) fn paused<T>(&self, work: impl FnOnce(Duration) -> T) -> T {
-        let (stopped, shown) = (Instant::now(), self.elapsed());
-        let result = work(shown);
+        let stopped = Instant::now();
+        let result = work(self.shown_at(stopped));
         self.discount(stopped.elapsed());
         result
     }

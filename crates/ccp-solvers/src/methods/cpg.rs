@@ -1,10 +1,11 @@
 //! Projected gradient descent and the conjugate projected gradient (Preclik et al., Algorithms 1
 //! and 2), extended to circular cones.
 //!
-//! The tangent cone at x is taken from the projection P just beside it, at x − tû: (P − x)/t is the
-//! projected gradient, and P′ projects a direction on the face that the gradient presses against.
-//! On a curved face P′ also gives the curvature, (P′ − P′²)/t, which joins A in the line search and
-//! the conjugation. Without it, steps along a sliding contact's circle overshoot.
+//! The tangent cone at x is taken from the projection P at x − û: P − x is the projected gradient,
+//! and P′ projects a direction on the face that the gradient presses against. A contact that is
+//! about to reach a face thus counts as on it, which prevents zigzagging. On a curved face P′ − P′²
+//! gives the curvature, which joins A in the line search and the conjugation. Without it, steps
+//! along a sliding contact's circle overshoot.
 
 use crate::engine::{Engine, run_alone};
 use crate::kernel::Scratch;
@@ -12,8 +13,6 @@ use crate::small::{self, Mat3, Vec3};
 use crate::system::{Scaling, System};
 use crate::{Method, SolveError, Solver, Step, Task};
 
-/// t: short beside a real step, and long enough for P − x to keep its digits.
-const PROBE: f64 = 0.01;
 /// The velocities are recomputed once projections have moved x by this share of the gradient.
 const DRIFT: f64 = 0.01;
 /// A step must gain this share of what a plain gradient step is sure to gain.
@@ -108,9 +107,8 @@ impl Descent {
         for (at, block) in system.blocks.iter().enumerate() {
             self.gradient[at] = system.with_slip(block, self.u[at]);
             let (near, face) =
-                system.project_with_derivative(block, small::add(self.x[at], -PROBE, self.gradient[at]));
-            (self.downhill[at], self.faces[at]) =
-                (small::scaled(PROBE.recip(), small::sub(near, self.x[at])), face);
+                system.project_with_derivative(block, small::sub(self.x[at], self.gradient[at]));
+            (self.downhill[at], self.faces[at]) = (small::sub(near, self.x[at]), face);
         }
         let restart = !self.conjugate || self.stiffness <= 0.0;
         let beta = if restart {
@@ -131,7 +129,7 @@ impl Descent {
         for (at, face) in self.faces.iter().enumerate() {
             let once = small::apply(face, self.direction[at]);
             let bending = small::sub(once, small::apply(face, once));
-            self.response[at] = small::add(self.trial_u[at], PROBE.recip(), bending);
+            self.response[at] = small::add(self.trial_u[at], 1.0, bending);
         }
         self.stiffness = small::inner(&self.direction, &self.response);
         let length = fall / self.stiffness;
@@ -151,16 +149,10 @@ impl Descent {
         }
         let (slope, curvature, _) = self.change();
         // Sliding contacts are back on their circles only to rounding, which hides smaller gains.
-        let noise = 4.0
-            * f64::EPSILON
-            * self
-                .x
-                .iter()
-                .zip(&self.gradient)
-                .map(|(&x, &g)| small::dot(x, x) * small::dot(g, g))
-                .sum::<f64>()
-                .sqrt();
-        slope + 0.5 * curvature <= noise - SUFFICIENT_DECREASE * steepness * steepness / self.lipschitz
+        let sizes = self.x.iter().zip(&self.gradient).map(|(&x, &g)| small::dot(x, x) * small::dot(g, g));
+        let needed = 4.0 * f64::EPSILON * sizes.sum::<f64>().sqrt()
+            - SUFFICIENT_DECREASE * steepness * steepness / self.lipschitz;
+        slope + 0.5 * curvature <= needed
     }
 
     fn refresh_trial(&mut self, system: &System) {

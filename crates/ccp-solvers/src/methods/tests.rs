@@ -58,7 +58,10 @@ fn each_law_has_the_derivative_that_differences_give() {
 
 #[test]
 fn cpg_takes_one_product_an_iteration_once_the_active_set_holds() {
-    let system = System::of(&pile(4, 3), Model::Relaxed, Residual::Scaled, Scaling::Anisotropic);
+    // Compliance makes the solution unique, and at this friction most contacts slide.
+    let slippery = ccp_tests::Transform { friction: 0.2, ..Default::default() }.problem(&pile(4, 3));
+    let soft = slippery.clone().with_diagonal_compliance(vec![0.01; slippery.rows()]).unwrap();
+    let system = System::of(&soft, Model::Relaxed, Residual::Scaled, Scaling::Anisotropic);
     let mut cpg = Descent::new(&system, &system.zeros(), true);
     let mut run_to = |residual: f64| {
         let before = cpg.products;

@@ -219,7 +219,6 @@ impl Island {
             }
             Stage::WarmIpm => Box::new(InteriorPoint::near(system, matrix?, start)),
             Stage::ColdIpm => Box::new(InteriorPoint::new(system, matrix?)),
-            Stage::Shortcut => Box::new(ProximalNewton::new(system, matrix?, start, knob!("SCE", 1e-3))),
             Stage::Polish { .. } => Box::new(ProximalNewton::new(system, matrix?, start, knob!("PE", 1e-3))),
             Stage::LateNewton { .. } => Box::new(ProximalNewton::new(system, matrix?, start, 1e-2)),
             Stage::Smoothed { round } => {
@@ -303,7 +302,7 @@ impl Island {
     fn end_stage(&mut self) {
         if let Some(mut engine) = self.engine.take() {
             let last = engine.iterate(&self.system);
-            if self.stage.factorizes() && small::norm(last) > 1e5 && self.stage != Stage::Shortcut {
+            if self.stage.factorizes() && small::norm(last) > 1e5 {
                 self.suspect = Some(last.to_vec());
             }
             if let (Factoring::Analysed(slot, _), Some(matrix)) = (&mut self.factoring, engine.into_matrix())

@@ -9,8 +9,6 @@ const ROUNDS: usize = 8;
 pub(super) enum Stage {
     Sweeps,
     Apgd,
-    /// Proximal Newton from a good first-order iterate.
-    Shortcut,
     WarmIpm,
     ColdIpm,
     /// Proximal Newton after an interior point.
@@ -53,7 +51,7 @@ impl Stage {
             Self::Sweeps | Self::LateSweeps { .. } => "pgs",
             Self::Apgd | Self::LateApgd { .. } => "apgd",
             Self::WarmIpm | Self::ColdIpm => "ipm",
-            Self::Shortcut | Self::Polish { .. } | Self::LateNewton { .. } => "newton",
+            Self::Polish { .. } | Self::LateNewton { .. } => "newton",
             Self::Smoothed { .. } => "smoothed-newton",
         }
     }
@@ -66,8 +64,7 @@ impl Stage {
         let (steps, patience) = match self {
             Self::Sweeps => (knob!("SW", 10.0) as usize, usize::MAX),
             Self::Apgd => (usize::MAX, usize::MAX),
-            Self::Shortcut => (knob!("SC", 8.0) as usize, knob!("SCP", 3.0) as usize),
-            Self::WarmIpm | Self::ColdIpm => (usize::MAX, knob!("IP", 12.0) as usize),
+            Self::WarmIpm | Self::ColdIpm => (usize::MAX, knob!("IP", 8.0) as usize),
             Self::Polish { .. } => (30, knob!("PP", 15.0) as usize),
             Self::Smoothed { .. } => (400, 100),
             Self::LateSweeps { .. } => (200, usize::MAX),
@@ -82,8 +79,6 @@ impl Stage {
         let mut stages = std::iter::successors(self.successor(), |stage| stage.successor());
         stages.find(|stage| match stage {
             _ if stage.factorizes() && !options.can_factor => false,
-            Self::Shortcut => knob!("SC", 8.0) > 0.0,
-            Self::WarmIpm | Self::Polish { after_cold: false } if knob!("WARM", 1.0) == 0.0 => false,
             Self::WarmIpm | Self::ColdIpm | Self::Polish { .. } => options.circular,
             Self::Smoothed { .. } => options.coulomb && options.circular,
             Self::LateSweeps { .. } => options.coulomb,
@@ -94,8 +89,7 @@ impl Stage {
     fn successor(self) -> Option<Self> {
         Some(match self {
             Self::Sweeps => Self::Apgd,
-            Self::Apgd => Self::Shortcut,
-            Self::Shortcut => Self::WarmIpm,
+            Self::Apgd => Self::WarmIpm,
             Self::WarmIpm => Self::Polish { after_cold: false },
             Self::Polish { after_cold: false } => Self::ColdIpm,
             Self::ColdIpm => Self::Polish { after_cold: true },

@@ -5,7 +5,7 @@ mod program;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use ccp_core::Form;
+use ccp_core::{Form, Residual};
 use clarabel::solver::{DefaultInfo, DefaultSettings, DefaultSolver, IPSolver, SolverStatus};
 
 use program::Program;
@@ -19,6 +19,8 @@ use crate::{Capabilities, Method, SolveError, Solver, Step, Task};
 const ROOT: f64 = 1.6;
 /// Clarabel ends by itself, for lack of progress, before it gets here.
 const TIGHTEST: f64 = 1e-16;
+/// If Clarabel ends by itself above this scaled residual, its answer may be a ray instead.
+const FAR_OFF: f64 = 1e-5;
 const MOST_ITERATIONS: usize = 200;
 /// A history re-runs Clarabel once for each point. All of that takes at most this long, or three
 /// times the solve, so a slow solve gets fewer points.
@@ -136,13 +138,15 @@ impl Method for Run<'_> {
         };
         self.times = attempt.times.iter().map(|time| time.duration_since(began)).collect();
         self.iterations = attempt.iterations.max(1);
-        use SolverStatus::{AlmostDualInfeasible, AlmostPrimalInfeasible, DualInfeasible, PrimalInfeasible};
-        if matches!(
-            attempt.status,
-            PrimalInfeasible | DualInfeasible | AlmostPrimalInfeasible | AlmostDualInfeasible
-        ) {
-            return infeasibility::proof_near(self.task, &attempt.impulses)
-                .map_or(Step::Finished, Step::Infeasible);
+        let problem = self.task.problem();
+        let far_off = problem.residual(&attempt.impulses, self.task.model(), Residual::Scaled) > FAR_OFF;
+        let cut_short =
+            matches!(attempt.status, SolverStatus::MaxIterations | SolverStatus::CallbackTerminated);
+        if far_off
+            && !cut_short
+            && let Some(proof) = infeasibility::proof_near(self.task, &attempt.impulses)
+        {
+            return Step::Infeasible(proof);
         }
         self.impulses = attempt.impulses;
         Step::Finished

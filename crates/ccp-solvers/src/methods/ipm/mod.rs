@@ -13,14 +13,14 @@ use lorentz::{Scaling, Spectral, jordan};
 use crate::engine::{Engine, run_alone};
 use crate::kernel::Scratch;
 use crate::linear::NewtonMatrix;
-use crate::small::{self, Vec3, knob};
+use crate::small::{self, Vec3};
 use crate::system::{self, Block, Kind, System};
 use crate::{Capabilities, Method, SolveError, Solver, Step, Task};
 
 /// The share of the way to the boundary that a step goes.
-const BOUNDARY: f64 = 0.97;
+const BOUNDARY: f64 = 0.99;
 /// Caps W, and so the rounding in a factorization.
-
+const REGULARIZATION: f64 = 1e-10;
 const MOST_ITERATIONS: usize = 60;
 const CORRECTORS: usize = 2;
 
@@ -122,10 +122,11 @@ impl InteriorPoint {
             let error = small::sub(x, system.project(block, small::sub(x, system.with_slip(block, u))));
             small::dot(error, error)
         };
-        let error = system.blocks.iter().zip(start).zip(&u).map(error).sum::<f64>().sqrt();
+        let error = system.blocks.iter().zip(start).zip(&u).map(error).sum::<f64>().sqrt().max(1e-10);
         let size = small::norm(start).max(1.0);
-        let gap = knob!("WG", 1.0) * size * error / system.len() as f64;
-        let ratio = knob!("WR", 1.0) * (size / error).powf(knob!("WP", 0.5));
+        // The gap matches the error, and `ratio` brings velocities of that size to the size of x.
+        let gap = 2.0 * size * error / system.len() as f64;
+        let ratio = size / error;
         let central = |((block, &x), &u): ((&Block, &Vec3), &Vec3)| {
             if block.kind == Kind::Bilateral {
                 return Pair { x, ..Pair::default() };
@@ -180,10 +181,10 @@ impl InteriorPoint {
         for (at, (pair, block)) in self.pairs.iter_mut().zip(&system.blocks).enumerate() {
             pair.error = small::sub(stretch(block, self.u[at]), pair.z);
             if block.kind == Kind::Bilateral {
-                pair.mobility = Spectral::uniform(knob!("REG", 1e-10).recip());
+                pair.mobility = Spectral::uniform(REGULARIZATION.recip());
             } else {
                 pair.scaling = Scaling::new(pair.x, pair.z);
-                pair.mobility = pair.scaling.inverse_square(knob!("REG", 1e-10));
+                pair.mobility = pair.scaling.inverse_square(REGULARIZATION);
             }
             if system.coulomb {
                 let reach = small::tangential(pair.z);
@@ -205,7 +206,7 @@ impl InteriorPoint {
             let step = &mut self.moves[at];
             step.z = pair.with_slip(pair.error);
             let free = pair.scaling.apply_inverse(step.aim);
-            step.x = small::sub(free, pair.mobility.apply(small::add(step.z, knob!("REG", 1e-10), free)));
+            step.x = small::sub(free, pair.mobility.apply(small::add(step.z, REGULARIZATION, free)));
             self.d[at] = stretch(block, step.x);
         }
         self.matrix.solve(system, &mut self.d, &mut self.product);
@@ -217,7 +218,7 @@ impl InteriorPoint {
                 step.z = [0.0; 3];
                 continue;
             }
-            step.z = small::add(small::add(step.z, 1.0, response), knob!("REG", 1e-10), step.x);
+            step.z = small::add(small::add(step.z, 1.0, response), REGULARIZATION, step.x);
             (step.scaled_x, step.scaled_z) = (pair.scaling.apply(step.x), pair.scaling.apply_inverse(step.z));
             blocking =
                 blocking.max(pair.scaling.blocking(step.scaled_x)).max(pair.scaling.blocking(step.scaled_z));
@@ -272,14 +273,14 @@ impl Engine for InteriorPoint {
             step.aim = small::add(step.aim, 1.0, pair.scaling.divide(wanted));
         }
         let mut longest = self.direction(system);
-        for _ in 0..knob!("COR", 2.0) as usize {
+        for _ in 0..CORRECTORS {
             let Some(longer) = (longest < 0.8).then(|| self.correct(system, target, longest)).flatten()
             else {
                 break;
             };
             longest = longer;
         }
-        let length = (knob!("BND", 0.97) * longest).min(1.0);
+        let length = (BOUNDARY * longest).min(1.0);
         if !self.moves.iter().all(|step| step.x.iter().all(|entry| entry.is_finite())) {
             return Step::Finished;
         }

@@ -26,11 +26,6 @@ pub(super) struct Lcp {
     unknowns: Vec<Unknown>,
 }
 
-/// In 2D the cross-section is an interval.
-fn directions(task: &Task, system: &System) -> Vec<[f64; 2]> {
-    if task.problem().cones().dim() == 2 { vec![[1.0, 0.0], [-1.0, 0.0]] } else { corners(system.set) }
-}
-
 impl Lcp {
     /// Under the relaxed model the unknowns are the cones' edges, and H is symmetric (Anitescu's
     /// convex relaxation). Otherwise they are each contact's normal impulse, one friction impulse
@@ -47,7 +42,18 @@ impl Lcp {
             return too_large(constraints);
         }
         let system = System::new(task, Scaling::Anisotropic);
-        let (corners, sliding) = (directions(task, &system), system.coulomb || system.set.has_fixed_bounds());
+        // In 2D the cross-section is an interval.
+        let corners = if task.problem().cones().dim() == 2 {
+            vec![[1.0, 0.0], [-1.0, 0.0]]
+        } else {
+            corners(system.set)
+        };
+        Self::of(&system, &corners).map_or_else(too_large, |lcp| Ok((system, lcp)))
+    }
+
+    /// Fails with the number of unknowns if they are too many.
+    fn of(system: &System, corners: &[[f64; 2]]) -> Result<Self, usize> {
+        let sliding = system.coulomb || system.set.has_fixed_bounds();
         let mut unknowns = Vec::new();
         for (block, data) in system.blocks.iter().enumerate() {
             let mut add = |direction: Vec3| unknowns.push(Unknown { block, direction });
@@ -63,15 +69,15 @@ impl Lcp {
             }
         }
         if unknowns.len() > MOST_UNKNOWNS {
-            return too_large(unknowns.len());
+            return Err(unknowns.len());
         }
         let size =
             unknowns.iter().filter(|unknown| system.blocks[unknown.block].kind != Kind::Bilateral).count();
         let mut lcp = Self { size, columns: Vec::new(), unknowns };
-        lcp.fill(&system);
-        lcp.couple_sliding(&system, corners.len());
+        lcp.fill(system);
+        lcp.couple_sliding(system, corners.len());
         lcp.eliminate_bilaterals();
-        Ok((system, lcp))
+        Ok(lcp)
     }
 
     fn fill(&mut self, system: &System) {
@@ -152,5 +158,46 @@ impl Lcp {
         let alignment = |at: usize| small::dot(self.unknowns[at].direction, x[self.unknowns[at].block]);
         edges.sort_by(|&a, &b| alignment(b).total_cmp(&alignment(a)));
         edges
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ccp_core::{Cones, Model, Problem, Residual};
+    use sprs::{CsMat, TriMat};
+
+    use super::*;
+
+    /// Anitescu's body at rest on the six corners of a hexagon. Any other three can carry it, and an
+    /// unloaded contact may have any sliding speed λ.
+    #[test]
+    fn two_solutions_can_have_an_average_that_is_none() {
+        let mut d = TriMat::new((6, 18));
+        for corner in 0..6 {
+            let (sin, cos) = (corner as f64 * std::f64::consts::FRAC_PI_3).sin_cos();
+            let rows = [
+                [0.0, 0.0, 1.0, sin, -cos, 0.0],
+                [-sin, cos, 0.0, 0.0, 0.0, 1.0],
+                [cos, sin, 0.0, 0.0, 0.0, 0.0],
+            ];
+            (0..18).for_each(|at| d.add_triplet(at % 6, 3 * corner + at / 6, rows[at / 6][at % 6]));
+        }
+        let (weight, cones) = (vec![0.0, 0.0, -3.0, 0.0, 0.0, 0.0], Cones::new(3, vec![0.5; 6]).unwrap());
+        let problem = Problem::global(CsMat::eye(6), d.to_csc(), weight, vec![0.0; 18], cones).unwrap();
+        let problem = problem.with_friction(Friction::Polygon(4), None).unwrap();
+        let system = System::of(&problem, Model::Coulomb, Residual::Scaled, Scaling::Anisotropic);
+        let lcp = Lcp::of(&system, &corners(system.set)).unwrap();
+
+        let load = system.read(&[1.0, 0.0, 0.0].repeat(6))[0][0];
+        let (loaded, idle) = ([load, 0.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 0.0, 1.0]);
+        let (odd, even) = ([loaded, idle].concat().repeat(3), [idle, loaded].concat().repeat(3));
+        let error = |z: &[f64]| {
+            let slack = |row: usize| {
+                lcp.offsets()[row] + (0..lcp.size).map(|at| lcp.column(at)[row] * z[at]).sum::<f64>()
+            };
+            (0..lcp.size).map(|row| z[row].min(slack(row)).abs()).fold(0.0, f64::max)
+        };
+        assert!(error(&odd) < 1e-14 && error(&even) < 1e-14);
+        assert!(error(&odd.iter().zip(&even).map(|(a, b)| 0.5 * (a + b)).collect::<Vec<_>>()) > 0.01);
     }
 }
