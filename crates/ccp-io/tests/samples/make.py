@@ -113,13 +113,13 @@ def fclib(path: Path, whole: Variables) -> None:
     vectors = {"f": whole["k"], "w": whole["b"][:rows], "b": whole["b"][rows:], "mu": whole["mu"]}
     with h5py.File(path, "w") as file:
         root = file.create_group("fclib_global")
-        root["spacedim"], root["info/title"] = np.int32([3]), np.bytes_(whole["title"].encode())
+        root["spacedim"], root["info/title"] = np.array([3], "i4"), np.bytes_(whole["title"].encode())
         for name, block in blocks.items():
             matrix = block.tocoo()
             sizes = {"m": matrix.shape[0], "n": matrix.shape[1], "nz": matrix.nnz, "nzmax": matrix.nnz + 5}
             for key, size in sizes.items():
-                root[f"{name}/{key}"] = np.int32([size])
-            root[f"{name}/i"], root[f"{name}/p"] = np.int32([*matrix.row, -7]), np.int32([*matrix.col, 99])
+                root[f"{name}/{key}"] = np.array([size], "i4")
+            root[f"{name}/i"], root[f"{name}/p"] = np.array([*matrix.row, -7], "i4"), np.array([*matrix.col, 99], "i4")
             root[f"{name}/x"] = np.append(matrix.data, np.nan)
         for name, vector in vectors.items():
             root[f"vectors/{name}"] = vector
@@ -129,7 +129,7 @@ def fclib(path: Path, whole: Variables) -> None:
 def unbacked_samples() -> None:
     for name, options in (("unbacked", {}), ("expanding", {"compression": "gzip"})):
         with h5py.File(OUT / f"refused-{name}.hdf5", "w") as file:
-            file["fclib_local/spacedim"] = np.int32([3])
+            file["fclib_local/spacedim"] = np.array([3], "i4")
             file.create_dataset("fclib_local/vectors/mu", (10**9,), float, chunks=(1024,), **options)
 
 
