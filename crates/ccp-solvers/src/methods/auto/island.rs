@@ -219,6 +219,10 @@ impl Island {
             }
             Stage::WarmIpm => Box::new(InteriorPoint::near(system, matrix?, start)),
             Stage::ColdIpm => Box::new(InteriorPoint::new(system, matrix?)),
+            Stage::LateIpm { round } => {
+                let engine = if round % 2 == 0 { InteriorPoint::new(system, matrix?) } else { InteriorPoint::near(system, matrix?, start) };
+                Box::new(engine.with_first_damping(ipm::FIRST_DAMPING * [1.0, 0.1, 10.0][round % 3] * 0.7f64.powi(round as i32 / 3)))
+            }
             Stage::Polish { .. } => Box::new(ProximalNewton::new(system, matrix?, start, knob!("PE", 1e-3))),
             Stage::LateNewton { .. } => Box::new(ProximalNewton::new(system, matrix?, start, 1e-2)),
             Stage::Smoothed { round } => {

@@ -15,9 +15,9 @@ pub(super) enum Stage {
     Polish {
         after_cold: bool,
     },
-    Smoothed {
-        round: usize,
-    },
+    Smoothed { round: usize },
+    /// An interior point with the patience for Coulomb's folds.
+    LateIpm { round: usize },
     LateSweeps {
         round: usize,
     },
@@ -50,7 +50,7 @@ impl Stage {
         match self {
             Self::Sweeps | Self::LateSweeps { .. } => "pgs",
             Self::Apgd | Self::LateApgd { .. } => "apgd",
-            Self::WarmIpm | Self::ColdIpm => "ipm",
+            Self::WarmIpm | Self::ColdIpm | Self::LateIpm { .. } => "ipm",
             Self::Polish { .. } | Self::LateNewton { .. } => "newton",
             Self::Smoothed { .. } => "smoothed-newton",
         }
@@ -64,7 +64,8 @@ impl Stage {
         let (steps, patience) = match self {
             Self::Sweeps => (knob!("SW", 10.0) as usize, usize::MAX),
             Self::Apgd => (usize::MAX, usize::MAX),
-            Self::WarmIpm | Self::ColdIpm => (usize::MAX, knob!("IP", 8.0) as usize),
+            Self::WarmIpm | Self::ColdIpm => (1000, if options.coulomb { knob!("IP", 50.0) as usize } else { 12 }),
+ Self::LateIpm { .. } => (1000, 200),
             Self::Polish { .. } => (30, knob!("PP", 15.0) as usize),
             Self::Smoothed { .. } => (400, 100),
             Self::LateSweeps { .. } => (200, usize::MAX),
@@ -79,8 +80,9 @@ impl Stage {
         let mut stages = std::iter::successors(self.successor(), |stage| stage.successor());
         stages.find(|stage| match stage {
             _ if stage.factorizes() && !options.can_factor => false,
-            Self::WarmIpm | Self::ColdIpm | Self::Polish { .. } => options.circular,
-            Self::Smoothed { .. } => options.coulomb && options.circular,
+            Self::ColdIpm | Self::Polish { after_cold: true } => options.circular && !options.coulomb,
+Self::WarmIpm | Self::Polish { .. } => options.circular,
+            Self::Smoothed { .. } | Self::LateIpm { .. } => options.coulomb && options.circular,
             Self::LateSweeps { .. } => options.coulomb,
             _ => true,
         })
@@ -94,7 +96,8 @@ impl Stage {
             Self::Polish { after_cold: false } => Self::ColdIpm,
             Self::ColdIpm => Self::Polish { after_cold: true },
             Self::Polish { after_cold: true } => Self::Smoothed { round: 0 },
-            Self::Smoothed { round } => Self::LateSweeps { round },
+            Self::Smoothed { round } => Self::LateIpm { round },
+Self::LateIpm { round } => Self::LateSweeps { round },
             Self::LateSweeps { round } => Self::LateNewton { round },
             Self::LateNewton { round } => Self::LateApgd { round },
             Self::LateApgd { round } if round + 1 < ROUNDS => Self::Smoothed { round: round + 1 },

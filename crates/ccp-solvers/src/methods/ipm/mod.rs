@@ -3,6 +3,10 @@
 //! With S = diag(1, μ, μ), its variables are X and Z in the second-order cone, where x = SX and
 //! Z = Sû. Nothing divides by μ. Under Coulomb's model û_n has the term ‖Z_t‖, which is linearised
 //! along with the rest.
+//!
+//! That model's central path has folds, where a few contacts must jump to another state and a plain
+//! interior point jams. So after a short step the contacts that moved most get a proximal term, which
+//! carries them over, and the gap is kept from falling below the infeasibility that this leaves.
 
 mod lorentz;
 
@@ -13,7 +17,7 @@ use lorentz::{Scaling, Spectral, jordan};
 use crate::engine::{Engine, run_alone};
 use crate::kernel::Scratch;
 use crate::linear::NewtonMatrix;
-use crate::small::{self, Vec3};
+use crate::small::{self, Vec3, knob};
 use crate::system::{self, Block, Kind, System};
 use crate::{Capabilities, Method, SolveError, Solver, Step, Task};
 
@@ -21,8 +25,13 @@ use crate::{Capabilities, Method, SolveError, Solver, Step, Task};
 const BOUNDARY: f64 = 0.99;
 /// Caps W, and so the rounding in a factorization.
 const REGULARIZATION: f64 = 1e-10;
-const MOST_ITERATIONS: usize = 60;
 const CORRECTORS: usize = 2;
+/// Under Coulomb's model, a step shorter than this has met a fold.
+const SHORT_STEP: f64 = 0.4;
+/// Contacts whose squared move is over this share of the largest are then damped.
+const MOVER: f64 = 0.1;
+/// The proximal weight that such a contact gets first.
+pub(crate) const FIRST_DAMPING: f64 = 1e-3;
 
 /// Our own interior point for circular cones, with the Coulomb term in its Jacobian. It ignores a
 /// warm start. Its residual falls like the root of the duality gap, so it often ends near 1e-7.
@@ -60,6 +69,8 @@ struct Pair {
     mobility: Spectral,
     /// The direction of Z_t under Coulomb's model, else 0.
     slip: [f64; 2],
+    /// The proximal weight δ.
+    damping: f64,
     /// Sû − Z.
     error: Vec3,
 }
@@ -95,6 +106,10 @@ pub(crate) struct InteriorPoint {
     kept_moves: Vec<Move>,
     cones: f64,
     gaps: Vec<f64>,
+    /// The mean of X_n·‖Sû − Z‖, which compares with the gap.
+    infeasibility: f64,
+    first_damping: f64,
+    damped: bool,
     x: Vec<Vec3>,
     u: Vec<Vec3>,
     d: Vec<Vec3>,
@@ -156,7 +171,10 @@ impl InteriorPoint {
             moves: vec![Move::default(); system.len()],
             kept_moves: vec![Move::default(); system.len()],
             cones: system.blocks.iter().filter(|block| block.kind != Kind::Bilateral).count().max(1) as f64,
-            gaps: Vec::with_capacity(MOST_ITERATIONS + 1),
+            infeasibility: 0.0,
+ first_damping: knob!("LDM", FIRST_DAMPING),
+ damped: false,
+            gaps: Vec::with_capacity(64),
             x: system.zeros(),
             u: system.zeros(),
             d: system.zeros(),
@@ -165,6 +183,11 @@ impl InteriorPoint {
         };
         engine.evaluate(system);
         engine
+    }
+
+    /// Another damping takes the method past the folds by another route.
+    pub(crate) fn with_first_damping(self, first_damping: f64) -> Self {
+        Self { first_damping, ..self }
     }
 
     fn evaluate(&mut self, system: &System) {
@@ -178,19 +201,22 @@ impl InteriorPoint {
     }
 
     fn linearise(&mut self, system: &System) {
+ self.infeasibility = 0.0;
         for (at, (pair, block)) in self.pairs.iter_mut().zip(&system.blocks).enumerate() {
             pair.error = small::sub(stretch(block, self.u[at]), pair.z);
+            pair.damping = pair.damping.max(REGULARIZATION);
             if block.kind == Kind::Bilateral {
-                pair.mobility = Spectral::uniform(REGULARIZATION.recip());
+                pair.mobility = Spectral::uniform(pair.damping.recip());
             } else {
                 pair.scaling = Scaling::new(pair.x, pair.z);
-                pair.mobility = pair.scaling.inverse_square(REGULARIZATION);
+                pair.mobility = pair.scaling.inverse_square(pair.damping);
             }
             if system.coulomb {
                 let reach = small::tangential(pair.z);
                 let share = (reach + 1e-300).recip();
                 pair.slip = [pair.z[1] * share, pair.z[2] * share];
                 pair.error[0] += reach;
+ self.infeasibility += pair.x[0].abs() * small::dot(pair.error, pair.error).sqrt() / self.cones;
             }
             // dx = −S·mobility·(the change of Z), so W = S·mobility·with_slip·S.
             let row = |[a, b, c]: Vec3| stretch(block, [a, b + a * pair.slip[0], c + a * pair.slip[1]]);
@@ -206,7 +232,7 @@ impl InteriorPoint {
             let step = &mut self.moves[at];
             step.z = pair.with_slip(pair.error);
             let free = pair.scaling.apply_inverse(step.aim);
-            step.x = small::sub(free, pair.mobility.apply(small::add(step.z, REGULARIZATION, free)));
+            step.x = small::sub(free, pair.mobility.apply(small::add(step.z, pair.damping, free)));
             self.d[at] = stretch(block, step.x);
         }
         self.matrix.solve(system, &mut self.d, &mut self.product);
@@ -218,7 +244,7 @@ impl InteriorPoint {
                 step.z = [0.0; 3];
                 continue;
             }
-            step.z = small::add(small::add(step.z, 1.0, response), REGULARIZATION, step.x);
+            step.z = small::add(small::add(step.z, 1.0, response), pair.damping, step.x);
             (step.scaled_x, step.scaled_z) = (pair.scaling.apply(step.x), pair.scaling.apply_inverse(step.z));
             blocking =
                 blocking.max(pair.scaling.blocking(step.scaled_x)).max(pair.scaling.blocking(step.scaled_z));
@@ -247,12 +273,23 @@ impl InteriorPoint {
         None
     }
 
+    fn damp_movers(&mut self, length: f64) {
+        let square = |step: &Move| small::dot(step.x, step.x);
+        self.damped |= length < knob!("TRIG", 0.1);
+        let jammed = self.damped && length < SHORT_STEP;
+        let threshold = if jammed { MOVER * self.moves.iter().map(square).fold(0.0, f64::max) } else { f64::INFINITY };
+        for (pair, step) in self.pairs.iter_mut().zip(&self.moves) {
+            let raised = (10.0 * pair.damping).clamp(self.first_damping, 1.0);
+            pair.damping = if square(step) > threshold { raised } else { pair.damping / knob!("LDN", 2.0) };
+        }
+    }
+
     fn is_spent(&self, system: &System) -> bool {
         let (iterations, gap) = (self.gaps.len() - 1, self.gaps[self.gaps.len() - 1]);
-        let crawling = iterations >= 15 && gap > 0.7 * self.gaps[iterations - 5];
-        let may_give_up = system.coulomb || self.cones * gap < 1e-6 || iterations >= 40;
         let closed = iterations > 2 && self.cones * gap < 1e-14 * small::norm(&self.x).max(1.0);
-        closed || iterations >= MOST_ITERATIONS || (crawling && may_give_up) || !gap.is_finite()
+        // Under Coulomb's model the gap may wander for long before it falls.
+        let crawling = !system.coulomb && iterations >= 15 && gap > 0.7 * self.gaps[iterations - 5];
+        closed || !gap.is_finite() || (crawling && (self.cones * gap < 1e-6 || iterations >= 40))
     }
 }
 
@@ -266,7 +303,9 @@ impl Engine for InteriorPoint {
             step.aim = small::scaled(-1.0, pair.scaling.lambda);
         }
         let affine = self.direction(system).min(1.0);
-        let target = (1.0 - affine).powi(3) * self.gaps[self.gaps.len() - 1];
+        let gap = self.gaps[self.gaps.len() - 1];
+ let floor = if self.damped { self.infeasibility.min(1.2 * gap) } else { 0.0 };
+ let target = ((1.0 - affine).powi(3) * gap).max(floor);
         let trust = if affine <= 0.1 { affine } else { 1.0 };
         for (step, pair) in self.moves.iter_mut().zip(&self.pairs) {
             let wanted = small::add([target, 0.0, 0.0], -trust, jordan(step.scaled_x, step.scaled_z));
@@ -280,13 +319,16 @@ impl Engine for InteriorPoint {
             };
             longest = longer;
         }
-        let length = (BOUNDARY * longest).min(1.0);
+        let length = (if self.damped { knob!("BND", 0.9) } else { BOUNDARY } * longest).min(1.0);
         if !self.moves.iter().all(|step| step.x.iter().all(|entry| entry.is_finite())) {
             return Step::Finished;
         }
         for (pair, step) in self.pairs.iter_mut().zip(&self.moves) {
             (pair.x, pair.z) = (small::add(pair.x, length, step.x), small::add(pair.z, length, step.z));
         }
+        if system.coulomb {
+ self.damp_movers(length);
+ }
         self.evaluate(system);
         if self.is_spent(system) { Step::Finished } else { Step::Iterated }
     }
@@ -297,6 +339,10 @@ impl Engine for InteriorPoint {
 
     fn residual(&mut self, system: &System) -> f64 {
         system.residual(&self.x, &self.u)
+    }
+
+    fn patience(&self) -> usize {
+        200
     }
 
     fn into_matrix(self: Box<Self>) -> Option<NewtonMatrix> {
