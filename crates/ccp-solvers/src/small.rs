@@ -117,12 +117,3 @@ pub(crate) fn norm(a: &[Vec3]) -> f64 {
 pub(crate) fn advance(a: &mut [Vec3], gain: f64, b: &[Vec3]) {
     a.iter_mut().zip(b).for_each(|(a, &b)| *a = add(*a, gain, b));
 }
-
-macro_rules! knob {
-    ($name:literal, $default:expr) => {{
-        static V: std::sync::LazyLock<f64> =
-            std::sync::LazyLock::new(|| std::env::var($name).map_or($default, |v| v.parse().unwrap()));
-        *V
-    }};
-}
-pub(crate) use knob;

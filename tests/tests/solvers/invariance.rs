@@ -59,10 +59,7 @@ fn auto_solves_the_real_problems_shuffled_rescaled_and_with_less_friction() {
         for change in changes {
             let changed = change.problem(&problem).with_title(format!("{} {change:?}", path.display()));
             converged("auto", &changed, &Options::default().threads(1));
-            // No known method solves this one under Coulomb's model; see docs/solvers.md.
-            if !path.ends_with("slab_1000") {
-                converged("auto", &changed, &Options::default().threads(1).model(Model::Coulomb));
-            }
+            converged("auto", &changed, &Options::default().threads(1).model(Model::Coulomb));
         }
     }
 }

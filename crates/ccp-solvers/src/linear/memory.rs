@@ -5,6 +5,13 @@ use std::fs::read_to_string;
 /// Assumed where the system does not say.
 const FALLBACK: usize = 4 << 30;
 
+/// This much is taken without asking the system, which costs more than a small solve.
+pub(super) const NEGLIGIBLE: usize = 16 << 20;
+
+pub(super) fn has_room(bytes: usize) -> bool {
+    bytes <= NEGLIGIBLE || bytes <= allowance()
+}
+
 /// Half of what the machine, the control group and the address-space limit leave, in bytes.
 pub(super) fn allowance() -> usize {
     let number = |path: &str, label: &str| {

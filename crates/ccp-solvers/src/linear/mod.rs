@@ -20,8 +20,6 @@ use crate::system::{Bodies, Coupling, Lists, NONE, System};
 use crate::workspace::kept;
 use crate::{SolveError, Task};
 
-/// Factors of up to this many bytes are made without asking the system for room.
-const SMALL_FACTOR: usize = 64 << 20;
 /// Nanoseconds for one block product in a factorization, and for one block in a solve.
 const NARROW_BLOCK: [f64; 2] = [2.5, 2.5];
 const WIDE_BLOCK: [f64; 2] = [11.0, 8.0];
@@ -34,6 +32,7 @@ pub(crate) struct Plan {
     nodes: Option<Lists>,
     /// The system as a matrix, where it is given by bodies but factored in the dual space.
     assembled: Option<System>,
+    bytes: usize,
     /// Rough nanoseconds for one factorization with two solves; only ratios of it are used.
     pub(crate) cost: f64,
 }
@@ -51,9 +50,7 @@ impl Plan {
             if primal.is_some_and(|bodies| !bodies.narrow) { WIDE_BLOCK } else { NARROW_BLOCK };
         let triangles = if primal.is_some() && !system.coulomb { 1 } else { 2 };
         let block_bytes = 16 + triangles * if product == WIDE_BLOCK[0] { 384 } else { 96 };
-        let fits = |blocks: usize| {
-            blocks * block_bytes <= SMALL_FACTOR || blocks * block_bytes <= memory::allowance()
-        };
+        let fits = |blocks: usize| memory::has_room(blocks.saturating_mul(block_bytes));
         if bodies.is_some_and(|bodies| !fits(bodies.coupled_pairs(primal.is_some()))) {
             return None;
         }
@@ -61,13 +58,18 @@ impl Plan {
         let assembled = (bodies.is_some() && primal.is_none()).then(|| system.with_matrix());
         let graph = nodes.as_ref().unwrap_or(assembled.as_ref().unwrap_or(system).resources().0);
         let worst = graph.len().saturating_mul(graph.len()).saturating_mul(block_bytes);
-        let room = if worst <= 64 * SMALL_FACTOR { usize::MAX } else { memory::allowance() };
+        let room = if worst <= 64 * memory::NEGLIGIBLE { usize::MAX } else { memory::allowance() };
         let order = || Ordering::new(graph, (room / block_bytes).min(NONE as usize / 2));
         let ordering = kept(system.workspace.as_ref(), graph, Vec::new, order);
         let Ordering { updates, blocks, .. } = *(*ordering).as_ref()?;
         let cost = triangles as f64 * product * updates + 5.0 * entry * blocks as f64;
         let ordering = (*ordering).clone().filter(|_| fits(blocks))?;
-        Some(Self { ordering, nodes, assembled, cost })
+        Some(Self { ordering, nodes, assembled, bytes: blocks * block_bytes, cost })
+    }
+
+    /// Whether there is room now, when other islands may have taken some.
+    pub(crate) fn still_fits(&self) -> bool {
+        memory::has_room(self.bytes)
     }
 }
 

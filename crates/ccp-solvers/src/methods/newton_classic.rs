@@ -2,10 +2,10 @@
 //!
 //! Their F = max(x − upper, min(x − lower, u)) is x − T(x − u), and in that form it serves every set.
 
-use super::pgs::{Rule, Sweeps};
+use super::pgs::Sweeps;
 use super::stabilizer::{Stabilizer, backtrack};
 use crate::engine::{Engine, run_alone};
-use crate::kernel::{Order, Packed, Scratch};
+use crate::kernel::Scratch;
 use crate::linear::NewtonMatrix;
 use crate::small::{self, Vec3};
 use crate::system::{Scaling, System};
@@ -55,11 +55,7 @@ impl Solver for NewtonClassic {
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
         let system = System::new(task, Scaling::Anisotropic);
         let (matrix, x) = (NewtonMatrix::for_task(&self.name(), &system, task)?, system.read(task.start()));
-        let sweeps = (self.sweeps > 0).then(|| {
-            let packed = Packed::new(&system, Order::Coloured);
-            let rule = Rule::robust(&system, &packed);
-            Sweeps::new(packed, rule, &x)
-        });
+        let sweeps = (self.sweeps > 0).then(|| Sweeps::robust(&system, &x));
         let engine = NaturalMap {
             settings: self.clone(),
             sweeps,

@@ -118,20 +118,6 @@ pub(crate) enum Rule {
     Custom(Box<dyn Fn(usize, Vec3, Vec3) -> Vec3 + Send + Sync>),
 }
 
-impl Rule {
-    /// The safe and cheap rule for an anisotropically scaled system.
-    pub(crate) fn robust(system: &System, packed: &Packed) -> Self {
-        if !system.coulomb || system.set != Friction::Cone {
-            return Self::Projected { steps: block_steps(system, packed, f64::recip), lambda: 1.0 };
-        }
-        Self::NormalFirst(packed.pack(|block| {
-            let [_, [first, a, b], [second, c, d]] = system.diagonal(block);
-            let largest = small::eigenvalue_bound(&[[a, b, 0.0], [c, d, 0.0], [0.0; 3]], 2);
-            [largest.max(1.0).recip(), first, second]
-        }))
-    }
-}
-
 pub(crate) struct Sweeps {
     packed: Packed,
     rule: Rule,
@@ -141,6 +127,21 @@ pub(crate) struct Sweeps {
 }
 
 impl Sweeps {
+    /// Sweeps with a safe and cheap rule, for an anisotropically scaled system.
+    pub(crate) fn robust(system: &System, start: &[Vec3]) -> Self {
+        let packed = Packed::new(system, Order::Coloured);
+        let rule = if system.coulomb && system.set == Friction::Cone {
+            Rule::NormalFirst(packed.pack(|block| {
+                let [_, [first, a, b], [second, c, d]] = system.diagonal(block);
+                let largest = small::eigenvalue_bound(&[[a, b, 0.0], [c, d, 0.0], [0.0; 3]], 2);
+                [largest.max(1.0).recip(), first, second]
+            }))
+        } else {
+            Rule::Projected { steps: block_steps(system, &packed, f64::recip), lambda: 1.0 }
+        };
+        Self::new(packed, rule, start)
+    }
+
     pub(crate) fn new(packed: Packed, rule: Rule, start: &[Vec3]) -> Self {
         let (point, scratch) = (packed.point(packed.pack(|block| start[block])), packed.zeros());
         Self { packed, rule, point, scratch, readout: Readout::default() }

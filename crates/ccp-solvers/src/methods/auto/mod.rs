@@ -1,5 +1,6 @@
 //! The default solver: cheap iterations on the whole problem, then stages on each island.
 
+mod factoring;
 mod island;
 mod schedule;
 
@@ -9,7 +10,7 @@ use rayon::prelude::*;
 use island::{Island, State};
 
 use super::infeasibility;
-use crate::system::{Scaling, System};
+use crate::system::{Gauge, Scaling, System};
 use crate::{Capabilities, Method, SolveError, Solver, Step, Task};
 
 /// Nanoseconds of work in one step from which islands are shared among threads.
@@ -37,8 +38,8 @@ impl Solver for Auto {
             return super::eom::start(task);
         }
         let system = System::new(task, Scaling::Anisotropic);
-        let (gauge, start) = (system.gauge, system.read(task.start()));
-        let whole = Island::whole(system, start, task);
+        let gauge = system.gauge;
+        let whole = Island::whole(system, task);
         Ok(Box::new(Staged {
             task,
             gauge,
@@ -54,7 +55,7 @@ impl Solver for Auto {
 /// A step is one iteration on each island that is not done.
 struct Staged<'a> {
     task: &'a Task,
-    gauge: crate::system::Gauge,
+    gauge: Gauge,
     active: Vec<Island>,
     resting: Vec<Island>,
     /// The impulses when the problem was split, and the residual of the islands that were done then.
@@ -111,7 +112,7 @@ impl Method for Staged<'_> {
             return Step::Infeasible(proof);
         }
         self.resting.extend(self.active.extract_if(.., |island| island.state != State::Running));
-        // An estimate of 0 has the driver look at once.
+        // The islands watch their own progress. An estimate of 0 has the driver look at once.
         let total = self.total();
         Step::Estimated(if total <= task.tolerance() { 0.0 } else { f64::MAX })
     }

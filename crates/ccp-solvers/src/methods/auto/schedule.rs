@@ -1,33 +1,34 @@
-//! Which stage follows which, and for how long each runs.
+//! The stages: which follows which, what each runs, and for how long.
 
-use crate::small::knob;
+use crate::engine::Engine;
+use crate::kernel::{Order, Packed};
+use crate::linear::NewtonMatrix;
+use crate::methods::apgd::ApgdEngine;
+use crate::methods::ipm::{self, InteriorPoint};
+use crate::methods::newton::ProximalNewton;
+use crate::methods::pgs::Sweeps;
+use crate::methods::smoothed::SmoothedNewton;
+use crate::small::{self, Vec3};
+use crate::system::System;
 
-/// Rounds of the fall-backs before an island is given up.
-const ROUNDS: usize = 8;
+/// The opening, which solves nearly everything.
+const OPENING: [Kind; 4] = [Kind::Sweeps, Kind::Apgd, Kind::Ipm, Kind::Newton];
+/// A round of fall-backs. Each round varies their constants, so none repeats another.
+const ROUND: [Kind; 5] = [Kind::Smoothed, Kind::Ipm, Kind::Sweeps, Kind::Newton, Kind::Apgd];
+const ROUNDS: usize = 12;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(super) enum Kind {
     Sweeps,
     Apgd,
-    WarmIpm,
-    ColdIpm,
-    /// Proximal Newton after an interior point.
-    Polish {
-        after_cold: bool,
-    },
-    Smoothed { round: usize },
-    /// An interior point with the patience for Coulomb's folds.
-    LateIpm { round: usize },
-    LateSweeps {
-        round: usize,
-    },
-    LateApgd {
-        round: usize,
-    },
-    LateNewton {
-        round: usize,
-    },
+    Ipm,
+    Newton,
+    Smoothed,
 }
+
+/// A place in the opening and the rounds that follow it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Stage(usize);
 
 /// When a stage ends.
 #[derive(Debug, Clone, Copy)]
@@ -37,71 +38,93 @@ pub(super) struct Budget {
     pub(super) patience: usize,
 }
 
-/// What an island can run.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Options {
-    pub(super) coulomb: bool,
-    pub(super) circular: bool,
-    pub(super) can_factor: bool,
-}
-
 impl Stage {
+    pub(super) const FIRST: Self = Self(0);
+    /// The stage that runs until factorizing looks cheaper.
+    pub(super) const APGD: Self = Self(1);
+
+    /// `None` in the opening.
+    pub(super) fn round(self) -> Option<usize> {
+        self.0.checked_sub(OPENING.len()).map(|late| late / ROUND.len())
+    }
+
+    pub(super) fn kind(self) -> Kind {
+        self.0.checked_sub(OPENING.len()).map_or_else(|| OPENING[self.0], |late| ROUND[late % ROUND.len()])
+    }
+
     pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Sweeps | Self::LateSweeps { .. } => "pgs",
-            Self::Apgd | Self::LateApgd { .. } => "apgd",
-            Self::WarmIpm | Self::ColdIpm | Self::LateIpm { .. } => "ipm",
-            Self::Polish { .. } | Self::LateNewton { .. } => "newton",
-            Self::Smoothed { .. } => "smoothed-newton",
+        match self.kind() {
+            Kind::Sweeps => "pgs",
+            Kind::Apgd => "apgd",
+            Kind::Ipm => "ipm",
+            Kind::Newton => "newton",
+            Kind::Smoothed => "smoothed-newton",
         }
     }
 
     pub(super) fn factorizes(self) -> bool {
-        !matches!(self, Self::Sweeps | Self::Apgd | Self::LateSweeps { .. } | Self::LateApgd { .. })
+        !matches!(self.kind(), Kind::Sweeps | Kind::Apgd)
     }
 
-    pub(super) fn budget(self, options: Options) -> Budget {
-        let (steps, patience) = match self {
-            Self::Sweeps => (knob!("SW", 10.0) as usize, usize::MAX),
-            Self::Apgd => (usize::MAX, usize::MAX),
-            Self::WarmIpm | Self::ColdIpm => (1000, if options.coulomb { knob!("IP", 50.0) as usize } else { 12 }),
- Self::LateIpm { .. } => (1000, 200),
-            Self::Polish { .. } => (30, knob!("PP", 15.0) as usize),
-            Self::Smoothed { .. } => (400, 100),
-            Self::LateSweeps { .. } => (200, usize::MAX),
-            Self::LateApgd { round } => (usize::MAX, 2000 << round.min(4)),
-            Self::LateNewton { .. } => (60, if options.coulomb { 20 } else { 60 }),
+    /// The next stage that suits the system.
+    pub(super) fn next(self, system: &System) -> Option<Self> {
+        let circular = ipm::takes(system.set);
+        (self.0 + 1..OPENING.len() + ROUNDS * ROUND.len()).map(Self).find(|stage| match stage.kind() {
+            // A convex problem needs no second route, only the cold start as a fall-back.
+            Kind::Ipm => circular && (system.coulomb || stage.round() <= Some(0)),
+            Kind::Smoothed => circular && system.coulomb,
+            Kind::Sweeps => system.coulomb,
+            Kind::Newton | Kind::Apgd => true,
+        })
+    }
+
+    pub(super) fn budget(self, coulomb: bool) -> Budget {
+        let (steps, patience) = match (self.kind(), self.round()) {
+            (Kind::Sweeps, None) => (10, usize::MAX),
+            (Kind::Sweeps, Some(_)) => (200, usize::MAX),
+            (Kind::Apgd, None) => (usize::MAX, 20_000),
+            (Kind::Apgd, Some(round)) => (usize::MAX, 2000 << round.min(2)),
+            (Kind::Ipm, _) if !coulomb => (100, 12),
+            (Kind::Ipm, None) => (1000, 50),
+            (Kind::Ipm, Some(_)) => (1000, 200),
+            (Kind::Newton, None) => (40, 15),
+            (Kind::Newton, Some(_)) => (100, if coulomb { 20 } else { 60 }),
+            (Kind::Smoothed, _) => (400, 100),
         };
         Budget { steps, patience }
     }
 
-    /// The next stage that the island can run.
-    pub(super) fn next(self, options: Options) -> Option<Self> {
-        let mut stages = std::iter::successors(self.successor(), |stage| stage.successor());
-        stages.find(|stage| match stage {
-            _ if stage.factorizes() && !options.can_factor => false,
-            Self::ColdIpm | Self::Polish { after_cold: true } => options.circular && !options.coulomb,
-Self::WarmIpm | Self::Polish { .. } => options.circular,
-            Self::Smoothed { .. } | Self::LateIpm { .. } => options.coulomb && options.circular,
-            Self::LateSweeps { .. } => options.coulomb,
-            _ => true,
-        })
-    }
-
-    fn successor(self) -> Option<Self> {
-        Some(match self {
-            Self::Sweeps => Self::Apgd,
-            Self::Apgd => Self::WarmIpm,
-            Self::WarmIpm => Self::Polish { after_cold: false },
-            Self::Polish { after_cold: false } => Self::ColdIpm,
-            Self::ColdIpm => Self::Polish { after_cold: true },
-            Self::Polish { after_cold: true } => Self::Smoothed { round: 0 },
-            Self::Smoothed { round } => Self::LateIpm { round },
-Self::LateIpm { round } => Self::LateSweeps { round },
-            Self::LateSweeps { round } => Self::LateNewton { round },
-            Self::LateNewton { round } => Self::LateApgd { round },
-            Self::LateApgd { round } if round + 1 < ROUNDS => Self::Smoothed { round: round + 1 },
-            Self::LateApgd { .. } => return None,
+    /// The stage's engine, unless it factorizes and `matrix` gives none.
+    pub(super) fn engine(
+        self,
+        system: &System,
+        best: &[Vec3],
+        matrix: impl FnOnce() -> Option<NewtonMatrix>,
+    ) -> Option<Box<dyn Engine>> {
+        let varied = |values: &[f64], round: usize| {
+            values[round % values.len()] * 1.3f64.powi((round / values.len()) as i32)
+        };
+        Some(match (self.kind(), self.round()) {
+            (Kind::Sweeps, _) => Box::new(Sweeps::robust(system, best)),
+            (Kind::Apgd, _) => Box::new(ApgdEngine::new(Packed::new(system, Order::Any), best)),
+            (Kind::Ipm, None) => Box::new(InteriorPoint::near(system, matrix()?, best)),
+            (Kind::Ipm, Some(round)) => {
+                let matrix = matrix()?;
+                let engine = if round % 2 == 0 {
+                    InteriorPoint::new(system, matrix)
+                } else {
+                    InteriorPoint::near(system, matrix, best)
+                };
+                Box::new(engine.with_first_damping(ipm::FIRST_DAMPING * varied(&[1.0, 0.1, 10.0], round)))
+            }
+            (Kind::Newton, None) => Box::new(ProximalNewton::new(system, matrix()?, best, 1e-3)),
+            (Kind::Newton, Some(round)) => {
+                Box::new(ProximalNewton::new(system, matrix()?, best, varied(&[1e-2, 1e-5], round)))
+            }
+            (Kind::Smoothed, round) => {
+                let weight = varied(&[30.0, 100.0, 10.0, 3.0], round.unwrap_or(0));
+                Box::new(SmoothedNewton::new(system, matrix()?, weight / small::norm(best).max(1.0)))
+            }
         })
     }
 }

@@ -17,7 +17,7 @@ use lorentz::{Scaling, Spectral, jordan};
 use crate::engine::{Engine, run_alone};
 use crate::kernel::Scratch;
 use crate::linear::NewtonMatrix;
-use crate::small::{self, Vec3, knob};
+use crate::small::{self, Vec3};
 use crate::system::{self, Block, Kind, System};
 use crate::{Capabilities, Method, SolveError, Solver, Step, Task};
 
@@ -26,7 +26,10 @@ const BOUNDARY: f64 = 0.99;
 /// Caps W, and so the rounding in a factorization.
 const REGULARIZATION: f64 = 1e-10;
 const CORRECTORS: usize = 2;
-/// Under Coulomb's model, a step shorter than this has met a fold.
+/// Under Coulomb's model, a step shorter than this has met a fold, and damping begins.
+const JAMMED: f64 = 0.1;
+/// From then on steps keep further from the boundary, and this much counts as short.
+const DAMPED_BOUNDARY: f64 = 0.9;
 const SHORT_STEP: f64 = 0.4;
 /// Contacts whose squared move is over this share of the largest are then damped.
 const MOVER: f64 = 0.1;
@@ -172,8 +175,8 @@ impl InteriorPoint {
             kept_moves: vec![Move::default(); system.len()],
             cones: system.blocks.iter().filter(|block| block.kind != Kind::Bilateral).count().max(1) as f64,
             infeasibility: 0.0,
- first_damping: knob!("LDM", FIRST_DAMPING),
- damped: false,
+            first_damping: FIRST_DAMPING,
+            damped: false,
             gaps: Vec::with_capacity(64),
             x: system.zeros(),
             u: system.zeros(),
@@ -201,7 +204,7 @@ impl InteriorPoint {
     }
 
     fn linearise(&mut self, system: &System) {
- self.infeasibility = 0.0;
+        self.infeasibility = 0.0;
         for (at, (pair, block)) in self.pairs.iter_mut().zip(&system.blocks).enumerate() {
             pair.error = small::sub(stretch(block, self.u[at]), pair.z);
             pair.damping = pair.damping.max(REGULARIZATION);
@@ -216,7 +219,8 @@ impl InteriorPoint {
                 let share = (reach + 1e-300).recip();
                 pair.slip = [pair.z[1] * share, pair.z[2] * share];
                 pair.error[0] += reach;
- self.infeasibility += pair.x[0].abs() * small::dot(pair.error, pair.error).sqrt() / self.cones;
+                self.infeasibility +=
+                    pair.x[0].abs() * small::dot(pair.error, pair.error).sqrt() / self.cones;
             }
             // dx = −S·mobility·(the change of Z), so W = S·mobility·with_slip·S.
             let row = |[a, b, c]: Vec3| stretch(block, [a, b + a * pair.slip[0], c + a * pair.slip[1]]);
@@ -275,12 +279,13 @@ impl InteriorPoint {
 
     fn damp_movers(&mut self, length: f64) {
         let square = |step: &Move| small::dot(step.x, step.x);
-        self.damped |= length < knob!("TRIG", 0.1);
+        self.damped |= length < JAMMED;
         let jammed = self.damped && length < SHORT_STEP;
-        let threshold = if jammed { MOVER * self.moves.iter().map(square).fold(0.0, f64::max) } else { f64::INFINITY };
+        let threshold =
+            if jammed { MOVER * self.moves.iter().map(square).fold(0.0, f64::max) } else { f64::INFINITY };
         for (pair, step) in self.pairs.iter_mut().zip(&self.moves) {
             let raised = (10.0 * pair.damping).clamp(self.first_damping, 1.0);
-            pair.damping = if square(step) > threshold { raised } else { pair.damping / knob!("LDN", 2.0) };
+            pair.damping = if square(step) > threshold { raised } else { 0.5 * pair.damping };
         }
     }
 
@@ -304,8 +309,8 @@ impl Engine for InteriorPoint {
         }
         let affine = self.direction(system).min(1.0);
         let gap = self.gaps[self.gaps.len() - 1];
- let floor = if self.damped { self.infeasibility.min(1.2 * gap) } else { 0.0 };
- let target = ((1.0 - affine).powi(3) * gap).max(floor);
+        let floor = if self.damped { self.infeasibility.min(1.2 * gap) } else { 0.0 };
+        let target = ((1.0 - affine).powi(3) * gap).max(floor);
         let trust = if affine <= 0.1 { affine } else { 1.0 };
         for (step, pair) in self.moves.iter_mut().zip(&self.pairs) {
             let wanted = small::add([target, 0.0, 0.0], -trust, jordan(step.scaled_x, step.scaled_z));
@@ -319,7 +324,7 @@ impl Engine for InteriorPoint {
             };
             longest = longer;
         }
-        let length = (if self.damped { knob!("BND", 0.9) } else { BOUNDARY } * longest).min(1.0);
+        let length = (if self.damped { DAMPED_BOUNDARY } else { BOUNDARY } * longest).min(1.0);
         if !self.moves.iter().all(|step| step.x.iter().all(|entry| entry.is_finite())) {
             return Step::Finished;
         }
@@ -327,8 +332,8 @@ impl Engine for InteriorPoint {
             (pair.x, pair.z) = (small::add(pair.x, length, step.x), small::add(pair.z, length, step.z));
         }
         if system.coulomb {
- self.damp_movers(length);
- }
+            self.damp_movers(length);
+        }
         self.evaluate(system);
         if self.is_spent(system) { Step::Finished } else { Step::Iterated }
     }
