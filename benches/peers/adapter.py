@@ -31,6 +31,7 @@ class Request:
     residual: str = os.environ.get("CCP_RESIDUAL", "scaled")
     tol: float = float(os.environ.get("CCP_TOL", "1e-8"))
     seconds: float = float(os.environ.get("CCP_TIME_LIMIT", "60"))
+    iterations: int | None = int(os.environ.get("CCP_MAX_ITER", "0")) or None
 
     def require(self, model: str) -> None:
         if self.model not in (model, ""):
@@ -39,7 +40,7 @@ class Request:
 
 def siconos(problem: contact.Problem, solver: str, request: Request) -> dict[str, object]:
     request.require("coulomb")
-    *_, run = siconos_peer.attempts(problem, solver, request.tol, request.seconds, request.residual)
+    *_, run = siconos_peer.attempts(problem, solver, request.tol, request.seconds, request.residual, request.iterations)
     if run.impulses is None:
         raise ValueError("Siconos crashed or did not return")
     if run.residual == float("inf"):
@@ -51,13 +52,13 @@ def chrono(problem: contact.Problem, solver: str, request: Request) -> dict[str,
     request.require("relaxed")
     with tempfile.TemporaryDirectory() as folder:
         convex_peers.write_chrono(problem, Path(folder))
-        iterations = 1
+        iterations, most = 1, min(request.iterations or 10**8, 10**8)
         while True:
             impulses, seconds = convex_peers.chrono(Path(folder), solver, iterations)
             solved = problem.residual(impulses, "relaxed", request.residual) <= request.tol
-            if solved or 2 * seconds > request.seconds or iterations > 5e7:
+            if solved or 2 * seconds > request.seconds or iterations == most:
                 return {"impulses": impulses.tolist(), "seconds": seconds, "iterations": iterations}
-            iterations *= 2
+            iterations = min(2 * iterations, most)
 
 
 def main() -> None:
