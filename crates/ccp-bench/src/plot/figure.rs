@@ -173,9 +173,7 @@ impl Figure {
             let (before, [series, ..]) = styled.split_at_mut(i) else { break };
             series.color = series.color.or_else(|| free.next());
             let listed = |series: &Series| series.is_line() && !series.label.is_empty();
-            let alike = |other: &&Series| {
-                listed(other) && (other.color, other.marker) == (series.color, series.marker)
-            };
+            let alike = |other: &&Series| listed(other) && other.resembles(series);
             let twins = if listed(series) { before.iter().filter(alike).count() } else { 0 };
             series.dash = series.dash.or(Some(Dash::ALL[twins % Dash::ALL.len()]));
         }

@@ -92,6 +92,12 @@ impl Series {
         self.kind != Kind::Scatter
     }
 
+    /// Whether only dashes can tell the two apart. The few markers on solvers' curves are not enough.
+    pub(super) fn resembles(&self, other: &Self) -> bool {
+        self.color == other.color
+            && (self.marker == other.marker || (self.sparse_markers && other.sparse_markers))
+    }
+
     fn pen(&self) -> Pen {
         let (color, dash) = (self.color.unwrap_or(Color::BLACK), self.dash.unwrap_or(Dash::Solid));
         Pen { color, width: 1.6 * self.weight, dash }

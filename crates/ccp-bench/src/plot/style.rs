@@ -16,6 +16,9 @@ const PALETTE: [u32; 14] = [
 const RAMP: [u32; 9] =
     [0x440154, 0x472D7B, 0x3B528B, 0x2C728E, 0x21918C, 0x28AE80, 0x5EC962, 0xADDC30, 0xFDE725];
 
+/// From Paul Tol's other schemes, for solvers that are not ours.
+const GUESTS: [u32; 5] = [0xEE3377, 0x997700, 0x004488, 0x994455, 0x6699CC];
+
 /// Solvers that share a colour differ in their marker.
 const SOLVERS: [(&str, Color, Marker); 19] = [
     ("auto", Color::BLACK, Marker::Circle),
@@ -83,14 +86,14 @@ impl fmt::Display for Color {
     }
 }
 
-/// A user's solver gets a star, and from its name one of the colours that the common solvers leave free.
+/// A user's solver gets a star, and from its name one of the colours that ours leave free.
 pub(super) fn solver_look(name: &str) -> (Color, Marker) {
     let base = name.split([':', ' ']).next().unwrap_or(name);
     match SOLVERS.iter().find(|(known, ..)| *known == base) {
         Some(&(_, color, marker)) => (color, marker),
         None => {
             let hash = base.bytes().fold(0_usize, |hash, byte| (hash * 31 + usize::from(byte)) % 65_521);
-            (Color::nth(7 + hash % 7), Marker::Star)
+            (Color::hex(GUESTS[hash % GUESTS.len()]), Marker::Star)
         }
     }
 }

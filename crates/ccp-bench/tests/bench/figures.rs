@@ -41,6 +41,15 @@ fn variants_of_a_solver_share_its_colour_and_differ_in_dashes() {
 }
 
 #[test]
+fn a_users_solver_never_has_the_colour_of_one_of_ours() {
+    let registry = ccp_solvers::Registry::default();
+    let ours: Vec<Color> = registry.entries().iter().map(|entry| Color::of_solver(entry.name())).collect();
+    for name in ["siconos", "chrono", "mine", "a", "b", "c", "d", "e"] {
+        assert!(!ours.contains(&Color::of_solver(name)), "{name}");
+    }
+}
+
+#[test]
 fn any_data_gives_a_finite_picture() {
     let odd = [0.0, -1.0, 1.0, 1.0 + 1e-15, 5e-324, 1e-300, 1e299, f64::MAX, f64::INFINITY, f64::NAN];
     for (a, b) in odd.iter().flat_map(|&a| odd.map(|b| (a, b))) {
