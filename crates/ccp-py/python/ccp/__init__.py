@@ -1,0 +1,41 @@
+"""Solve, compare and benchmark the cone complementarity problems of frictional contact.
+
+>>> import ccp, numpy
+>>> problem = ccp.Problem(N=numpy.eye(3), r=[-1, 2, 0], mu=0.5)
+>>> solution = ccp.solve(problem, model="coulomb")
+>>> solution.status, solution.impulses.round(6)[:2].tolist()
+('converged', [1.0, -0.5])
+"""
+
+from . import _core
+from ._bench import Results, bench, merge
+from ._compare import Comparison, compare
+from ._display import Figure
+from ._own import External
+from ._problem import Problem, load
+from ._simulate import Simulation, scenes, simulate
+from ._solve import Solution, Workspace, solve, solvers
+
+__version__: str = _core.VERSION
+__all__ = [
+    "Comparison",
+    "External",
+    "Figure",
+    "Problem",
+    "Results",
+    "Simulation",
+    "Solution",
+    "Workspace",
+    "bench",
+    "compare",
+    "load",
+    "merge",
+    "scenes",
+    "simulate",
+    "solve",
+    "solvers",
+]
+
+# Pickles then name `ccp.Problem`, which stays, and not a private module, which may move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,126 @@
+"""One solve."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._arrays import Path, Vector, require_counts, vector
+from ._display import Figure, unless_interrupted
+from ._own import Lineup, Solvers
+from ._problem import Problem, load
+
+MEASURES = ("seconds", "residual", "objective", "velocity_error", "active_set_changes")
+HISTORY = np.dtype([("iteration", np.int64), *((name, np.float64) for name in MEASURES), ("stage", object)])
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The fields of a solution file. `history` has a record per iterate, with NaN where a value is unknown."""
+
+    status: str
+    solver: str
+    model: str
+    iterations: int
+    residual: float
+    residual_kind: str
+    objective: float
+    seconds: float
+    impulses: Vector = field(repr=False)
+    velocities: Vector | None = field(repr=False)
+    friction: str = field(repr=False)
+    normal_estimate: Vector | None = field(repr=False)
+    history: np.recarray = field(repr=False)
+    conflict: list[str] = field(repr=False)
+    notes: list[str] = field(repr=False)
+
+    @classmethod
+    def _of(cls, fields: dict[str, Any]) -> Solution:
+        fields["history"] = np.array(fields["history"], HISTORY).view(np.recarray)
+        return cls(**fields)
+
+    @property
+    def converged(self) -> bool:
+        """Whether the residual of the impulses, recomputed from the problem, is within the tolerance."""
+        return self.status == "converged"
+
+    def plot(self, x: str = "iteration") -> Figure:
+        """The residual against `iteration` or `seconds`."""
+        if x not in ("iteration", "seconds"):
+            raise ValueError(f"x is {x!r}, but must be 'iteration' or 'seconds'")
+        steps = self.history[1:]
+        across = ("time (s)" if x == "seconds" else x, vector(x, steps[x]))
+        return Figure(_core.plot(self.solver, across, (f"{self.residual_kind} residual", vector(x, steps["residual"]))))
+
+
+class Workspace:
+    """Shares set-up between solves of problems with one structure. It pickles as an empty one."""
+
+    def __init__(self) -> None:
+        self._native = _core.Workspace()
+
+    def __reduce__(self) -> tuple[type[Workspace], tuple[()]]:
+        return Workspace, ()
+
+    @property
+    def reuses(self) -> int:
+        """How often a solve has found a part of its set-up here."""
+        return self._native.reuses()
+
+
+def native_settings(problem: Problem, workspace: Workspace | None = None, **settings: Any) -> dict[str, Any]:
+    require_counts(1, threads=settings["threads"], repeat=settings["repeat"])
+    require_counts(0, max_iter=settings["max_iter"])
+    start, estimate = settings["warm_start"], settings["normal_estimate"]
+    if start is not None:
+        settings["warm_start"] = problem._inward("warm_start", getattr(start, "impulses", start))
+    if estimate is not None:
+        each = vector("normal_estimate", estimate)
+        settings["normal_estimate"] = np.repeat(each, problem.contacts) if len(each) == 1 else each
+    return settings | {"workspace": workspace and workspace._native}
+
+
+def solve(
+    problem: Problem | Path,
+    solver: Solvers = "auto",
+    *,
+    model: str | None = None,
+    tol: float = 1e-8,
+    residual: str = "scaled",
+    form: str | None = None,
+    friction: str | None = None,
+    normal_estimate: ArrayLike | None = None,
+    max_iter: int | None = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    repeat: int = 1,
+    warm_start: Solution | ArrayLike | None = None,
+    workspace: Workspace | None = None,
+    history: bool = True,
+    out: Path | None = None,
+) -> Solution:
+    """Solves a problem, as `ccp solve` does. Falling short is no exception: look at `status`.
+
+    `solver` is a name such as `"pgs:omega=1.3"`, a function, or an `External`. The history is measured off the
+    clock, but takes wall time: pass `history=False` in a loop. `out` names a solution file to write.
+    """
+    problem = problem if isinstance(problem, Problem) else load(problem)
+    lineup = Lineup(solver)
+    if len(lineup.names) != 1:
+        raise ValueError(f"expected one solver, found {len(lineup.names)}; ccp.compare takes several")
+    settings = native_settings(
+        problem, model=model, tol=tol, residual=residual, form=form, friction=friction, normal_estimate=normal_estimate,
+        max_iter=max_iter, time_limit=time_limit, threads=threads, repeat=repeat, warm_start=warm_start,
+        workspace=workspace,
+    )  # fmt: skip
+    fields, interruption = _core.solve(problem._native, lineup.names[0], lineup, settings, history, out)
+    return unless_interrupted(Solution._of(fields), interruption)
+
+
+def solvers() -> dict[str, str]:
+    """Each built-in solver's name, with a line about it."""
+    return dict(_core.solvers())

@@ -1,0 +1,28 @@
+//! The native module `ccp._core`. Its Python half, in `python/ccp`, is what users see.
+//!
+//! Arrays cross this border in the problem's own row order.
+
+mod bench;
+mod caller;
+mod errors;
+mod own;
+mod problem;
+mod simulate;
+mod solve;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::bench::{Ledger, merge, run_job, serve};
+    #[pymodule_export]
+    use super::problem::{Problem, load};
+    #[pymodule_export]
+    use super::simulate::{scenes, simulate};
+    #[pymodule_export]
+    use super::solve::{Workspace, compare, plot, solve, solver_list, solvers};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,204 @@
+//! A problem, from and to arrays.
+
+use std::path::PathBuf;
+
+use ccp_core::Cones;
+use ccp_core::sprs::{CsMat, TriMat};
+use ccp_io::ReadOptions;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, ToPyArray};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::errors::{from_io, invalid, named};
+
+pub type Vector<'py> = PyReadonlyArray1<'py, f64>;
+/// Shape, rows, columns and values; duplicates are summed.
+type Triplets<'py> =
+    ((usize, usize), PyReadonlyArray1<'py, usize>, PyReadonlyArray1<'py, usize>, Vector<'py>);
+
+pub fn values(vector: &Vector) -> Vec<f64> {
+    vector.as_array().to_vec()
+}
+
+fn matrix((shape, rows, cols, entries): &Triplets) -> PyResult<CsMat<f64>> {
+    let (rows, cols, entries) = (rows.as_array().to_vec(), cols.as_array().to_vec(), values(entries));
+    let inside = rows.iter().all(|&row| row < shape.0) && cols.iter().all(|&col| col < shape.1);
+    if !inside || rows.len() != entries.len() || cols.len() != entries.len() {
+        return Err(invalid("a sparse matrix has entries outside its shape"));
+    }
+    Ok(TriMat::from_triplets(*shape, rows, cols, entries).to_csr())
+}
+
+fn triplets<'py>(py: Python<'py>, matrix: &CsMat<f64>) -> PyResult<Bound<'py, PyAny>> {
+    let (rows, cols): (Vec<usize>, Vec<usize>) = matrix.iter().map(|(_, place)| place).unzip();
+    let parts = (matrix.shape(), rows.into_pyarray(py), cols.into_pyarray(py), matrix.data().to_pyarray(py));
+    Ok(parts.into_pyobject(py)?.into_any())
+}
+
+/// All that makes a problem. [`Problem::layout`] and [`Problem::array`] give it back.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Parts<'py> {
+    #[pyo3(item("N"))]
+    n: Option<Triplets<'py>>,
+    #[pyo3(item("M"))]
+    m: Option<Triplets<'py>>,
+    #[pyo3(item("D"))]
+    d: Option<Triplets<'py>>,
+    compliance: Option<Triplets<'py>>,
+    r: Option<Vector<'py>>,
+    k: Option<Vector<'py>>,
+    b: Option<Vector<'py>>,
+    mu: Vector<'py>,
+    dim: usize,
+    unilaterals: usize,
+    bilaterals: usize,
+    model: Option<String>,
+    friction: Option<String>,
+    normal_estimate: Option<Vector<'py>>,
+    title: String,
+    file_rows: Option<Vec<usize>>,
+}
+
+#[pyclass(frozen, module = "ccp._core")]
+pub struct Problem(pub ccp_core::Problem);
+
+#[pymethods]
+impl Problem {
+    #[new]
+    fn new(parts: Parts) -> PyResult<Self> {
+        use ccp_core::Problem as Native;
+        let cones = Cones::new(parts.dim, values(&parts.mu)).map_err(invalid)?;
+        let cones = cones.with_unilaterals(parts.unilaterals).with_bilaterals(parts.bilaterals);
+        let made = match (&parts.n, &parts.m, &parts.d, &parts.r, &parts.k, &parts.b) {
+            (Some(n), None, None, Some(r), None, None) => Native::local(matrix(n)?, values(r), cones),
+            (None, Some(m), Some(d), Some(r), None, None) => {
+                Native::factored(matrix(m)?, matrix(d)?, values(r), cones)
+            }
+            (None, Some(m), Some(d), None, Some(k), Some(b)) => {
+                Native::global(matrix(m)?, matrix(d)?, values(k), values(b), cones)
+            }
+            _ => return Err(invalid("expected N and r; or M, D, k and b; or M, D and r")),
+        };
+        let mut problem = made.map_err(invalid)?.with_title(&parts.title);
+        if let Some(compliance) = &parts.compliance {
+            problem = problem.with_compliance(matrix(compliance)?).map_err(invalid)?;
+        }
+        if let Some(file_rows) = parts.file_rows {
+            problem = problem.with_file_rows(file_rows).map_err(invalid)?;
+        }
+        let (friction, estimate) =
+            (named(parts.friction.as_deref())?, parts.normal_estimate.as_ref().map(values));
+        let problem =
+            problem.with_friction(friction.unwrap_or_default(), estimate.as_deref()).map_err(invalid)?;
+        Ok(Self(problem.with_model(named(parts.model.as_deref())?.unwrap_or_default())))
+    }
+
+    /// Everything but the large arrays.
+    fn layout<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (layout, cones) = (PyDict::new(py), self.0.cones());
+        layout.set_item("mu", cones.mu().to_pyarray(py))?;
+        layout.set_item("dim", cones.dim())?;
+        layout.set_item("unilaterals", cones.unilaterals())?;
+        layout.set_item("bilaterals", cones.bilaterals())?;
+        layout.set_item("model", self.0.model().name())?;
+        layout.set_item("friction", cones.friction().to_string())?;
+        layout
+            .set_item("normal_estimate", cones.normal_estimate().map(|estimate| estimate.to_pyarray(py)))?;
+        layout.set_item("title", self.0.title())?;
+        layout.set_item("file_rows", self.0.file_rows())?;
+        Ok(layout)
+    }
+
+    /// A matrix as triplets or a vector, if the problem was given it; `r` always.
+    fn array<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let problem = &self.0;
+        let vector = |vector: Option<&[f64]>| Ok(vector.map(|vector| vector.to_pyarray(py).into_any()));
+        let matrix = |matrix: Option<&CsMat<f64>>| matrix.map(|matrix| triplets(py, matrix)).transpose();
+        match name {
+            "N" => matrix(problem.n()),
+            "M" => matrix(problem.m()),
+            "D" => matrix(problem.d()),
+            "compliance" => matrix(problem.compliance()),
+            "r" => vector(Some(problem.r())),
+            "k" => vector(problem.k()),
+            "b" => vector(problem.b()),
+            _ => Err(invalid(format!("there is no array {name}"))),
+        }
+    }
+
+    fn assemble_n<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        triplets(py, &py.detach(|| self.0.assemble_n()))
+    }
+
+    /// The residual and the objective.
+    fn evaluate(
+        &self,
+        py: Python,
+        impulses: Vector,
+        model: Option<&str>,
+        kind: &str,
+    ) -> PyResult<(f64, f64)> {
+        let (impulses, model) = (self.per_row(&impulses)?, named(model)?.unwrap_or(self.0.model()));
+        let kind = kind.parse().map_err(invalid)?;
+        let evaluation = py.detach(|| self.0.evaluate(&impulses, model, kind));
+        Ok((evaluation.residual(), evaluation.objective()))
+    }
+
+    fn project<'py>(&self, py: Python<'py>, impulses: Vector) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let mut impulses = self.per_row(&impulses)?;
+        self.0.cones().project(&mut impulses);
+        Ok(impulses.into_pyarray(py))
+    }
+
+    /// û under the model.
+    fn gradient<'py>(
+        &self,
+        py: Python<'py>,
+        impulses: Vector,
+        model: Option<&str>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let impulses = self.per_row(&impulses)?;
+        let mut velocities = py.detach(|| self.0.constraint_velocities(&impulses));
+        if named(model)?.unwrap_or(self.0.model()) == ccp_core::Model::Coulomb {
+            self.0.cones().add_coulomb_term(&mut velocities);
+        }
+        Ok(velocities.into_pyarray(py))
+    }
+
+    fn facts(&self, py: Python) -> Vec<(&'static str, String)> {
+        py.detach(|| ccp_bench::facts(&self.0))
+    }
+
+    /// Returns the writer's notes.
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<Vec<String>> {
+        py.detach(|| ccp_io::write(path, &self.0)).map_err(from_io)
+    }
+}
+
+impl Problem {
+    fn per_row(&self, vector: &Vector) -> PyResult<Vec<f64>> {
+        match (values(vector), self.0.rows()) {
+            (vector, rows) if vector.len() == rows => Ok(vector),
+            (vector, rows) => {
+                Err(invalid(format!("expected {rows} values, one per row, found {}", vector.len())))
+            }
+        }
+    }
+}
+
+/// The problem and the reader's notes.
+#[pyfunction]
+pub fn load(
+    py: Python,
+    path: PathBuf,
+    mu: Option<f64>,
+    dim: Option<usize>,
+    unilaterals: Option<usize>,
+    bilaterals: Option<usize>,
+) -> PyResult<(Problem, Vec<String>)> {
+    let options = ReadOptions::default().mu(mu).dim(dim).unilaterals(unilaterals).bilaterals(bilaterals);
+    let loaded = py.detach(|| ccp_io::read_with(path, &options)).map_err(from_io)?;
+    let notes = loaded.notes().to_vec();
+    Ok((Problem(loaded.into_problem()), notes))
+}

@@ -1,0 +1,213 @@
+//! One solve, and a comparison.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ccp_bench::plot::{Axis, Figure, Series};
+use ccp_bench::report::Table;
+use ccp_bench::{Compare, fastest_solve};
+use ccp_solvers::{Options, Record, Registry, Solution};
+use numpy::ToPyArray;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::caller::released;
+use crate::errors::{from_bench, from_io, from_solve, invalid, named};
+use crate::own::OwnSolvers;
+use crate::problem::{Problem, Vector, values};
+
+/// What the work gave, and the exception that interrupted it.
+pub type Interruptible<T> = PyResult<(T, Option<Py<PyAny>>)>;
+
+#[pyclass(frozen, module = "ccp._core")]
+#[derive(Default)]
+pub struct Workspace(ccp_solvers::Workspace);
+
+#[pymethods]
+impl Workspace {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn reuses(&self) -> usize {
+        self.0.reuses()
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Settings<'py> {
+    model: Option<String>,
+    form: Option<String>,
+    friction: Option<String>,
+    normal_estimate: Option<Vector<'py>>,
+    tol: f64,
+    residual: String,
+    max_iter: Option<usize>,
+    time_limit: Option<f64>,
+    threads: Option<usize>,
+    warm_start: Option<Vector<'py>>,
+    repeat: usize,
+    workspace: Option<Bound<'py, Workspace>>,
+}
+
+impl Settings<'_> {
+    fn options(&self) -> PyResult<Options> {
+        let mut options =
+            Options::default().tolerance(self.tol).residual(self.residual.parse().map_err(invalid)?);
+        (options.model, options.form) = (named(self.model.as_deref())?, named(self.form.as_deref())?);
+        (options.friction, options.normal_estimate) =
+            (named(self.friction.as_deref())?, self.normal_estimate.as_ref().map(values));
+        (options.max_iterations, options.threads) = (self.max_iter, self.threads);
+        options.warm_start = self.warm_start.as_ref().map(values);
+        let limit =
+            self.time_limit.filter(|&seconds| seconds != f64::INFINITY).map(Duration::try_from_secs_f64);
+        options.time_limit =
+            limit.transpose().map_err(|_| invalid("time_limit must be a number of seconds from 0 up"))?;
+        Ok(match &self.workspace {
+            Some(workspace) => options.workspace(workspace.get().0.clone()),
+            None => options,
+        })
+    }
+}
+
+/// The fields of the Python class `Solution`, with the impulses in the file's order.
+fn fields<'py>(py: Python<'py>, solution: &Solution) -> PyResult<Bound<'py, PyDict>> {
+    let record = |r: &Record| {
+        let changes = r.active_set_changes.map_or(f64::NAN, |changes| changes as f64);
+        (
+            r.iteration,
+            r.seconds,
+            r.residual,
+            r.objective,
+            r.velocity_error.unwrap_or(f64::NAN),
+            changes,
+            r.stage,
+        )
+    };
+    let conflict = solution.certificate().into_iter().flat_map(|certificate| certificate.conflict());
+    let fields = PyDict::new(py);
+    fields.set_item("status", solution.status().name())?;
+    fields.set_item("solver", solution.solver())?;
+    fields.set_item("model", solution.model().name())?;
+    fields.set_item("friction", solution.friction().to_string())?;
+    fields.set_item("normal_estimate", solution.normal_estimate().map(|estimate| estimate.to_pyarray(py)))?;
+    fields.set_item("iterations", solution.iterations())?;
+    fields.set_item("residual", solution.residual())?;
+    fields.set_item("residual_kind", solution.residual_kind().name())?;
+    fields.set_item("objective", solution.objective())?;
+    fields.set_item("seconds", solution.seconds())?;
+    fields.set_item("impulses", solution.problem().to_file_order(solution.impulses()).to_pyarray(py))?;
+    fields.set_item("velocities", solution.velocities().map(|velocities| velocities.to_pyarray(py)))?;
+    fields.set_item("history", solution.history().iter().map(record).collect::<Vec<_>>())?;
+    fields.set_item("conflict", conflict.map(ToString::to_string).collect::<Vec<_>>())?;
+    fields.set_item("notes", solution.notes())?;
+    Ok(fields)
+}
+
+#[pyfunction]
+pub fn solve<'py>(
+    py: Python<'py>,
+    problem: &Problem,
+    solver: &str,
+    own: OwnSolvers,
+    settings: Settings,
+    history: bool,
+    out: Option<PathBuf>,
+) -> Interruptible<Bound<'py, PyDict>> {
+    let (options, repeat) = (settings.options()?.history(history), settings.repeat);
+    let ending = released(py, |caller| {
+        let solver = own.registry(caller)?.parse(solver).map_err(from_solve)?;
+        out.iter().try_for_each(|out| ccp_io::check_output_file(out, &[] as &[&Path])).map_err(from_io)?;
+        let solution = fastest_solve(&*solver, &problem.0, &options.cancel(caller.cancel.clone()), repeat)
+            .map_err(from_solve)?;
+        out.iter().try_for_each(|out| ccp_io::write_solution(out, &problem.0, &solution)).map_err(from_io)?;
+        PyResult::Ok(solution)
+    })?;
+    if ending.value.is_err()
+        && let Some(raised) = ending.raised
+    {
+        // The user's own exception, with its traceback, says more than our summary of it.
+        return Err(raised);
+    }
+    let (solution, interruption) = ending.split(py);
+    Ok((fields(py, &solution?)?, interruption))
+}
+
+/// What a comparison and a suite show: a table as text and as HTML, notes, and figures as SVG.
+pub type Display = (String, String, Vec<String>, Vec<(String, String)>);
+
+pub fn display(tables: &[Table], notes: Vec<String>, figures: Vec<(String, Figure)>) -> Display {
+    let text = tables.iter().map(Table::to_string).collect::<Vec<_>>().join("\n");
+    let pictures = figures.into_iter().map(|(name, figure)| (name, figure.to_svg())).collect();
+    (text, tables.iter().map(Table::to_html).collect(), notes, pictures)
+}
+
+/// A run's solver and model, with its solution or its error.
+type Run<'py> = (String, &'static str, Option<Bound<'py, PyDict>>, Option<String>);
+
+#[pyfunction]
+pub fn compare<'py>(
+    py: Python<'py>,
+    problem: &Problem,
+    solvers: Vec<String>,
+    own: OwnSolvers,
+    settings: Settings,
+    both_models: bool,
+    out: Option<PathBuf>,
+) -> Interruptible<(Vec<Run<'py>>, Display)> {
+    let (options, repeat) = (settings.options()?, settings.repeat);
+    let ending = released(py, |caller| {
+        let registry = own.registry(caller)?;
+        let solvers = solvers
+            .iter()
+            .map(|text| registry.parse(text))
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(from_solve)?;
+        out.iter().try_for_each(|out| ccp_io::check_output_folder(out, &[] as &[&Path])).map_err(from_io)?;
+        let compare =
+            Compare::new(options.cancel(caller.cancel.clone())).repeat(repeat).both_models(both_models);
+        let comparison = compare.run(&problem.0, &solvers).map_err(from_bench)?;
+        out.iter().try_for_each(|out| comparison.save(out)).map_err(from_bench)?;
+        let tables: Vec<Table> = [comparison.table()].into_iter().chain(comparison.side_by_side()).collect();
+        PyResult::Ok((display(&tables, comparison.notes(), comparison.figures()), comparison))
+    })?;
+    let (made, interruption) = ending.split(py);
+    let (display, comparison) = made?;
+    let run = |run: &ccp_bench::Run| {
+        let solution = run.outcome().ok().map(|solution| fields(py, solution)).transpose()?;
+        Ok((
+            run.solver().to_owned(),
+            run.model().name(),
+            solution,
+            run.outcome().err().map(ToString::to_string),
+        ))
+    };
+    Ok(((comparison.runs().map(run).collect::<PyResult<_>>()?, display), interruption))
+}
+
+/// One solver's curve on logarithmic axes, as SVG.
+#[pyfunction]
+pub fn plot(solver: &str, x: (String, Vector), y: (String, Vector)) -> String {
+    let points = values(&x.1).into_iter().zip(values(&y.1));
+    Figure::new(Axis::log(x.0), Axis::log(y.0)).series(Series::solver(solver, points)).to_svg()
+}
+
+/// Each built-in solver's name and summary.
+#[pyfunction]
+pub fn solvers() -> Vec<(String, String)> {
+    Registry::default()
+        .entries()
+        .iter()
+        .map(|entry| (entry.name().to_owned(), entry.summary().to_owned()))
+        .collect()
+}
+
+/// The solvers of a list such as `apgd,pgs:omega=1.3`, or else the usual ones for this set and form.
+#[pyfunction]
+pub fn solver_list(list: Option<&str>, friction: Option<&str>, form: Option<&str>) -> PyResult<Vec<String>> {
+    let mut options = Options::default();
+    (options.friction, options.form) = (named(friction)?, named(form)?);
+    Ok(list.map_or_else(|| ccp_bench::usual_solvers(&options), Registry::split_list))
+}
