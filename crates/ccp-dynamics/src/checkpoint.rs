@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::collision::{Contact, carry_impulses};
 use crate::error::{Error, Result, require};
+use crate::json::Whole;
 use crate::math::{Pose, Rotation};
 use crate::scene::spec::SceneSpec;
 use crate::{Record, Scene, Simulation, json};
@@ -22,7 +23,7 @@ type ContactState = ([u32; 2], [f64; 3], [f64; 3]);
 #[serde(deny_unknown_fields)]
 struct Checkpoint {
     format: String,
-    version: u64,
+    version: Whole,
     scene: SceneSpec,
     /// The free bodies, in order.
     bodies: Vec<BodyState>,
@@ -41,7 +42,7 @@ impl Simulation {
         let loaded = self.contacts.iter().filter(|contact| contact.impulse.length_squared() > 0.0);
         let checkpoint = Checkpoint {
             format: FORMAT.into(),
-            version: VERSION,
+            version: Whole(VERSION),
             scene: self.scene().spec.clone(),
             bodies: self.world.free_bodies().map(state).collect(),
             contacts: loaded

@@ -8,6 +8,8 @@ use crate::scene::spec::{FillSpec, Lattice, RefillSpec};
 pub(crate) const MOST_BODIES: usize = 10_000_000;
 /// Lattice sites tried before a region counts as too narrow.
 const MOST_TRIALS: f64 = 2e8;
+/// The same, for layers in a row that hold no site.
+const MOST_EMPTY_LAYERS: usize = 1000;
 /// Random places tried at one height before a returning body goes a diameter higher.
 const TRIALS_PER_LEVEL: usize = 30;
 
@@ -47,19 +49,24 @@ fn sites(spec: &FillSpec, planar: bool) -> Result<Vec<Vector>> {
     let per_layer = (gaps + 1.0).element_product();
     require(per_layer <= MOST_TRIALS, field, "is too wide for this spacing")?;
 
-    let mut sites = Vec::with_capacity(spec.count);
+    let mut sites = Vec::with_capacity(spec.count.size());
+    let mut last_filled = 0;
     for layer in 0..(MOST_TRIALS / per_layer) as usize {
+        if layer > last_filled + MOST_EMPTY_LAYERS {
+            break;
+        }
         let height = 0.5 * spacing + layer as f64 * if centred { 0.5 * pitch } else { pitch };
         let gaps = if centred && layer % 2 == 1 { gaps - 1.0 } else { gaps };
         let room = if round { room_at(&spec.profile, height, 0.5 * spacing) } else { f64::INFINITY };
         for row in 0..=gaps.y as i64 {
             for column in 0..=gaps.x as i64 {
-                if sites.len() == spec.count {
+                if sites.len() == spec.count.size() {
                     return Ok(sites);
                 }
                 let across = (Vec2::new(column as f64, row as f64) - 0.5 * gaps) * pitch;
                 if across.length() <= room {
                     sites.push(upright(across, height, planar));
+                    last_filled = layer;
                 }
             }
         }
@@ -90,10 +97,10 @@ pub(crate) fn bodies(
     let (base, jitter) = (linear("base", spec.base, planar)?, non_negative("jitter", spec.jitter)?);
     let sites = sites(spec, planar)?;
 
-    let (mut picks, mut reached) = (Vec::with_capacity(spec.count), 0.0);
+    let (mut picks, mut reached) = (Vec::with_capacity(spec.count.size()), 0.0);
     for (template, share) in templates.iter().zip(shares) {
         reached += share;
-        picks.resize((reached / total * spec.count as f64).round() as usize, template);
+        picks.resize((reached / total * spec.count.size() as f64).round() as usize, template);
     }
     random.shuffle(&mut picks);
     let place = |(site, template): (Vector, &Body)| {

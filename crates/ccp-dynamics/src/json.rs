@@ -7,6 +7,28 @@ use serde_json::Value;
 
 use crate::error::{Error, Result, require};
 
+/// A count, which a script may have written as `1000.0` or `1e3`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize)]
+#[serde(transparent)]
+pub(crate) struct Whole(pub(crate) u64);
+
+impl Whole {
+    pub(crate) fn size(self) -> usize {
+        usize::try_from(self.0).unwrap_or(usize::MAX)
+    }
+}
+
+impl<'a> Deserialize<'a> for Whole {
+    fn deserialize<D: Deserializer<'a>>(source: D) -> std::result::Result<Self, D::Error> {
+        let value = Value::deserialize(source)?;
+        let exact = value.as_f64().filter(|number| number.fract() == 0.0 && (0.0..1e15).contains(number));
+        let whole = value.as_u64().or(exact.map(|number| number as u64));
+        whole
+            .map(Self)
+            .ok_or_else(|| serde::de::Error::custom(format_args!("expected a whole number, found {value}")))
+    }
+}
+
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     ccp_io::read_text(path).map_err(|error| {
         // The caller names the file.
@@ -29,7 +51,9 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str, format: &str, newest: u64) 
         version: Option<Value>,
     }
     let mut source = serde_json::Deserializer::from_str(text);
-    let header: Header = decode(&mut source)?;
+    let header: Header = decode(&mut source).map_err(|error| {
+        Error::new(error.field(), format!("not strict JSON, which has no comments or NaN: {}", error.cause()))
+    })?;
     source.end().map_err(|error| Error::new("", error))?;
     check_header(&header.format.unwrap_or_default(), &header.version.unwrap_or_default(), format, newest)?;
     decode(&mut serde_json::Deserializer::from_str(text))
@@ -37,7 +61,7 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str, format: &str, newest: u64) 
 
 pub(crate) fn check_header(name: &Value, version: &Value, format: &str, newest: u64) -> Result<()> {
     require(name == format, "format", format_args!("expected {format:?}, found {name}"))?;
-    let known = version.as_u64().filter(|&version| version > 0);
+    let known = Whole::deserialize(version).ok().map(|version| version.0).filter(|&version| version > 0);
     let version =
         known.ok_or_else(|| Error::new("version", format!("expected {newest}, found {version}")))?;
     let cause = format!("is {version}, but this release reads up to {newest}; update ccp");

@@ -183,7 +183,7 @@ impl Simulation {
 
         self.advance_bodies(velocities);
         if let Some(refill) = &self.world.refill {
-            let mut random = Random::new(self.scene.spec.seed, self.records.len() as u64 + 1);
+            let mut random = Random::new(self.scene.spec.seed.0, self.records.len() as u64 + 1);
             record.refilled = refill.apply(&mut self.world.bodies, &mut random);
         }
         let time = (self.records.len() + 1) as f64 * self.scene.step();

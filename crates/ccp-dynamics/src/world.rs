@@ -116,10 +116,14 @@ fn build_bodies(scene: &SceneSpec, materials: &Materials) -> Result<Vec<Body>> {
     };
     let mut bodies = each("bodies", &scene.bodies, build)?;
     // Stream 0 belongs to the start; each step has its own.
-    let mut random = Random::new(scene.seed, 0);
+    let mut random = Random::new(scene.seed.0, 0);
     each("fills", &scene.fills, |spec| {
         let room = MOST_BODIES.saturating_sub(bodies.len());
-        require(spec.count <= room, "count", format_args!("a scene holds at most {MOST_BODIES} bodies"))?;
+        require(
+            spec.count.size() <= room,
+            "count",
+            format_args!("a scene holds at most {MOST_BODIES} bodies"),
+        )?;
         let templates = each("bodies", &spec.bodies, build)?;
         bodies.append(&mut fill::bodies(spec, &templates, scene.planar, &mut random)?);
         Ok(())

@@ -110,7 +110,7 @@ fn value(key: &str, text: &str) -> Value {
     }
     match (text.parse::<u64>(), number(key, text)) {
         (Ok(whole), _) => whole.into(),
-        (_, Ok(number)) if number.fract() == 0.0 && (0.0..1e15).contains(&number) => (number as u64).into(),
+
         (_, Ok(number)) => number.into(),
         _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
     }

@@ -49,7 +49,7 @@ impl Scene {
     }
 
     pub(crate) fn checked(mut spec: SceneSpec) -> Result<Self> {
-        json::check_header(&spec.format.as_str().into(), &spec.version.into(), FORMAT, VERSION)?;
+        json::check_header(&spec.format.as_str().into(), &spec.version.0.into(), FORMAT, VERSION)?;
         material::ensure_one(&mut spec);
         World::new(&spec)?;
         Settings::new(&spec)?;

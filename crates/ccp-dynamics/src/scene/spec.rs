@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::json::Whole;
+
 pub(crate) const FORMAT: &str = "ccp-scene";
 pub(crate) const VERSION: u64 = 1;
 
@@ -24,11 +26,11 @@ macro_rules! section {
     };
 }
 
-section!(SceneSpec { format: String, version: u64, step: f64, duration: f64 } optional {
+section!(SceneSpec { format: String, version: Whole, step: f64, duration: f64 } optional {
     name: String,
     planar: bool,
     gravity: Option<[f64; 3]>,
-    seed: u64,
+    seed: Whole,
     stabilization: Option<f64>,
     max_recovery_speed: Option<f64>,
     envelope: Option<f64>,
@@ -38,7 +40,7 @@ section!(SceneSpec { format: String, version: u64, step: f64, duration: f64 } op
     friction: Option<String>,
     residual: Option<String>,
     tol: Option<f64>,
-    max_iter: Option<usize>,
+    max_iter: Option<Whole>,
     time_limit: Option<f64>,
     warm_start: Option<bool>,
     materials: BTreeMap<String, MaterialSpec>,
@@ -93,7 +95,7 @@ pub(crate) enum ShapeSpec {
 
 section!(PartSpec { shape: ShapeSpec } optional { position: [f64; 3], rotation: Option<RotationSpec> });
 
-section!(FillSpec { count: usize, bodies: Vec<BodySpec>, spacing: f64 } optional {
+section!(FillSpec { count: Whole, bodies: Vec<BodySpec>, spacing: f64 } optional {
     shares: Vec<f64>,
     base: [f64; 3],
     width: Option<[f64; 2]>,

@@ -75,6 +75,9 @@ fn a_bad_scene_names_its_field() {
         ("gravty", "[0, 0, 1]", "gravty", "gravity"),
         ("model", "exact", "model", "coulomb"),
         ("solver", "apdg", "solver", "apgd"),
+        ("form", "eom", "solver", "no eom form"),
+        ("seed", "1.5", "seed", "whole"),
+        ("fills.1.profile", "[[0.3, 0], [0, 0.1]]", "fills[1].profile", "room for only 0"),
         ("planar", "true", "bodies[0].position", "z = 0"),
         ("materials.glass.mu", "-1", "materials.glass.mu", "negative"),
         ("bodies.0.mass", "heavy", "bodies[0].mass", "heavy"),
@@ -117,7 +120,8 @@ fn a_bad_file_is_named_with_its_line() {
         ["scene.json", "bodies[1].densty", "line 26"].iter().all(|part| message.contains(part)),
         "{message}"
     );
-    std::fs::write(&path, format!("\u{feff}{}", SCENE_V1.replace('\n', "\r\n"))).unwrap();
+    std::fs::write(&path, format!("\u{feff}{}", SCENE_V1.replace('\n', "\r\n").replace(": 3,", ": 3.0,")))
+        .unwrap();
     assert_eq!(Scene::open(&path, &[]).unwrap(), Scene::from_json(SCENE_V1, &[]).unwrap());
 }
 
@@ -138,7 +142,7 @@ fn extreme_numbers_do_not_panic() {
     }
     let (mut numbers, mut refused, mut ran) = (Vec::new(), 0, 0);
     paths(&serde_json::from_str(SCENE_V1).unwrap(), String::new(), &mut numbers);
-    for path in numbers.iter().filter(|path| !path.contains("profile")) {
+    for path in &numbers {
         for value in ["0", "-1", "1e-29", "1e29", "1e308"] {
             let scene = Scene::from_json(SCENE_V1, &[(path, value), ("max_iter", "3")]);
             let stepped = scene

@@ -23,17 +23,17 @@ pub(super) fn ball(changes: &mut Changes) -> Result<Value> {
 }
 
 pub(super) fn dropped_particle(changes: &mut Changes) -> Result<Value> {
-    particle(changes, 3.0)
+    particle(changes, 3.0, 4.0)
 }
 
 pub(super) fn sliding_particle(changes: &mut Changes) -> Result<Value> {
-    particle(changes, 0.0)
+    particle(changes, 0.0, 3.0)
 }
 
 /// A sphere without radius has no lever for friction, so it never turns.
-fn particle(changes: &mut Changes, height: f64) -> Result<Value> {
+fn particle(changes: &mut Changes, height: f64, speed: f64) -> Result<Value> {
     let position = [0.0, changes.non_negative("height", height)?];
-    let particle = body(sphere(0.0), 1.0, position, changes.number("speed", 3.0)?);
+    let particle = body(sphere(0.0), 1.0, position, changes.number("speed", speed)?);
     Ok(on_floor(basics(changes, 0.3, 0.1, 2.0)?, vec![particle]))
 }
 
