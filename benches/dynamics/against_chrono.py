@@ -140,7 +140,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("counts", type=int, nargs="+", help="numbers of spheres, 100 or more")
     parser.add_argument("--ccp", default="target/release/ccp")
-    parser.add_argument("--solvers", nargs="+", default=["psor:50:cold"], help="psor|bb|apgd:ITERATIONS:warm|cold")
+    parser.add_argument("--solvers", nargs="+", default=["psor:50:cold", "psor:50:warm"], help="psor|bb|apgd:ITERATIONS:warm|cold")
     parser.add_argument("--collision", choices=["bullet", "multicore"], default="bullet")
     args = parser.parse_args()
     print("spheres program                ms/step  ratio  contacts  penetration (m): max, mean, last")

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use ccp_core::Model;
 use ccp_dynamics::{Record, Simulation};
-use ccp_solvers::Options;
+use ccp_solvers::{Options, Status};
+use serde::{Deserialize, Serialize};
 
 use super::lab::{CLOCK_NOTE, scene, timed};
 use super::statistics::{Point, distance, exponent, largest, list, mean, over_time, short, within_factor};
@@ -15,7 +16,9 @@ use crate::report::{Cell, Table};
 const LEMKE: &str = "lemke";
 /// The steps of a pyramid that are timed.
 const STEPS: usize = 5;
+const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// The slides' seconds a step, by discs and friction; their last run hit its iteration limit.
+#[rustfmt::skip]
 const PYRAMIDS: [(usize, f64, Option<f64>); 11] = [
     (10, 0.2, Some(0.04)),
     (10, 0.8, Some(0.03)),
@@ -36,31 +39,53 @@ const PAINLEVE: [f64; 8] =
     [1.5736, 7.2177e-1, 1.4580e-1, 9.2970e-2, 5.5543e-3, 4.3983e-3, 3.7538e-3, 3.7007e-4];
 const SCHEMES: [(&str, &str, Model); 2] = [("LCP", LEMKE, Model::Coulomb), ("QP", "auto", Model::Relaxed)];
 
-/// Contacts at the start; then, for the LCP and the QP, mean seconds, mean iterations and steps solved.
-type Pyramid = (usize, [(f64, f64, usize); 2]);
+/// One scheme's totals over the steps that it tried.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Effort {
+    seconds: f64,
+    iterations: usize,
+    tried: usize,
+    solved: usize,
+    timed_out: bool,
+}
 
-fn pyramid(lab: &Lab, count: usize, mu: f64) -> Result<Pyramid> {
+impl Effort {
+    fn seconds_a_step(&self) -> f64 {
+        self.seconds / self.tried as f64
+    }
+}
+
+/// The contacts at the start, and the effort of each scheme. A time-out ends a scheme's attempts.
+fn pyramid(lab: &Lab, count: usize, mu: f64) -> Result<(usize, [Effort; 2])> {
     let scene = scene("pyramid", &[("count", &count), ("mu", &mu), ("model", &Model::Relaxed)])?;
     lab.cached("lemke", scene.to_json(), || {
-        let (mut simulation, mut costs) = (Simulation::new(&scene)?, [(0.0, 0.0, 0); 2]);
+        let (mut simulation, mut efforts) = (Simulation::new(&scene)?, [Effort::default(); 2]);
         for _ in 0..STEPS {
             let problem = simulation.problem()?;
-            for ((_, solver, model), cost) in SCHEMES.into_iter().zip(&mut costs) {
-                let options = Options::default().model(model).time_limit(Duration::from_secs(30));
+            for ((_, solver, model), effort) in
+                SCHEMES.into_iter().zip(&mut efforts).filter(|(_, effort)| !effort.timed_out)
+            {
+                let options = Options::default().model(model).time_limit(TIME_LIMIT);
                 let (solution, seconds) = timed(|| lab.solve(solver, &problem, &options))?;
-                cost.0 += seconds / STEPS as f64;
-                cost.1 += solution.iterations() as f64 / STEPS as f64;
-                cost.2 += usize::from(solution.is_converged());
+                effort.seconds += seconds;
+                effort.iterations += solution.iterations();
+                effort.tried += 1;
+                effort.solved += usize::from(solution.is_converged());
+                effort.timed_out = solution.status() == Status::TimeLimit;
             }
             lab.step(&mut simulation)?;
         }
-        Ok((simulation.records()[0].contacts, costs))
+        Ok((simulation.records()[0].contacts, efforts))
     })
 }
 
 fn lemke_cost(lab: &Lab, draft: &mut Draft) -> Result<()> {
     let counts = lab.sizes(&[10, 21, 36, 55, 210], &[10, 21, 36, 55])?;
     let most = counts[counts.len() - 1];
+    draft.chosen(
+        "time limit",
+        format!("{} s a solve; a time-out counts with the time it took, a lower bound", TIME_LIMIT.as_secs()),
+    );
     draft.sized("most discs", most, 210).given("pyramid's time step", "0.05 s");
     draft.chosen("pyramid", format!("touching discs of radius 1 m; both schemes solve the relaxed run's first {STEPS} problems from zero"));
     let mut table = Table::new([
@@ -76,19 +101,20 @@ fn lemke_cost(lab: &Lab, draft: &mut Draft) -> Result<()> {
     let mut rows = Vec::new();
     for (count, mu, papers) in PYRAMIDS.into_iter().filter(|row| row.0 <= most) {
         let (contacts, [lcp, qp]) = pyramid(lab, count, mu)?;
-        let solved = Cell::verdict(format!("{} of {STEPS}", lcp.2), lcp.2 == STEPS);
+        let ending = if lcp.timed_out { ", then a time-out" } else { "" };
+        let solved = Cell::verdict(format!("{} of {STEPS}{ending}", lcp.solved), lcp.solved == STEPS);
         let papers = papers.map_or("iteration limit".into(), Cell::seconds);
         table.push([
             count.into(),
             contacts.into(),
             mu.into(),
             papers,
-            Cell::seconds(lcp.0),
-            lcp.1.into(),
+            Cell::seconds(lcp.seconds_a_step()),
+            (lcp.iterations / lcp.tried).into(),
             solved,
-            Cell::seconds(qp.0),
+            Cell::seconds(qp.seconds_a_step()),
         ]);
-        rows.push((count, mu, contacts as f64, [lcp.0, qp.0]));
+        rows.push((count, mu, contacts as f64, [lcp, qp].map(|effort| effort.seconds_a_step())));
     }
     let times = |mu: f64, scheme: usize| {
         rows.iter().filter(|row| row.1 == mu).map(|row| (row.2, row.3[scheme])).collect::<Vec<Point>>()
@@ -155,7 +181,7 @@ fn paths(runs: &[Vec<Record>; 2], x: Axis, along: fn(&Record) -> f64) -> Figure 
 
 fn convergence(lab: &Lab, draft: &mut Draft) -> Result<()> {
     draft.given("steps", "0.1 s halved 7 times; μ = 0.3 for the particle and 0.75 for the rod");
-    draft.chosen("particle", "thrown at 3 m/s from a height of 3 m, or sliding at 3 m/s, for 2 s");
+    draft.chosen("particle", "thrown at 4 m/s from a height of 3 m (at 3 m/s the landing nearly stops it, and the ratio is 3.0), or sliding at 3 m/s, for 2 s");
     draft
         .chosen("rod", "2 m, 1 kg, inertia 1/16 kg·m², at 72°, pushed tip first at 4 m/s, for 1 s")
         .heading("The QP against the LCP");

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use ccp_core::{Form, Problem};
+use ccp_core::Problem;
 use ccp_dynamics::{Scene, Simulation};
 use ccp_solvers::{Options, Registry, Solution};
 use cpu_time::ThreadTime;
@@ -102,14 +102,6 @@ impl<'a> Lab<'a> {
         let solution = self.registry.parse(solver)?.solve(problem, &options);
         self.check_cancel()?;
         Ok(solution?)
-    }
-
-    /// The solver that works on the equations of motion.
-    pub(super) fn eom_solver(&self) -> Result<String> {
-        let mut able =
-            self.registry.entries().iter().filter(|entry| entry.capabilities().forms().contains(&Form::Eom));
-        let entry = able.next_back().ok_or_else(|| Error::Invalid("no solver takes the form eom".into()))?;
-        Ok(format!("{}:form=eom", entry.name()))
     }
 
     fn entry(&self, kind: &str, key: impl Hash) -> PathBuf {

@@ -8,12 +8,15 @@ use ccp_solvers::{Options, Record, Solution};
 use super::lab::{CLOCK_NOTE, scene, timed};
 use super::statistics::{Point, log_correlation, short, within_factor};
 use super::{Draft, Lab, Result};
-use crate::plot::{Axis, Dash, Figure, Series};
+use crate::plot::{Axis, Color, Dash, Figure, Series};
 use crate::report::{Cell, Table};
 
 /// A solve ends once its residual has fallen by this factor.
 const REDUCTION: f64 = 1e-6;
 const MOST_ITERATIONS: usize = 20_000;
+/// It solves each contact exactly, which on spheres is the paper's componentwise PGS and its nonlinear GS.
+const GS: &str = "nsgs";
+const NEWTON_IS_GOOD: &str = "Our Newton steps come from a direct solve, and find the active set in a few iterations; the paper does not give its linear solver's accuracy or its line search's constants.";
 const NEWTON: &str = "newton-classic";
 
 /// A friction model as the paper names it.
@@ -23,7 +26,7 @@ struct Law(&'static str, Friction, Model, Dash);
 const FRICTIONLESS: Law = Law("frictionless", Friction::None, Model::Relaxed, Dash::Dotted);
 const BOX: Law = Law("box", Friction::Box, Model::Relaxed, Dash::Dashed);
 const PYRAMID: Law = Law("pyramid", Friction::Pyramid, Model::Coulomb, Dash::Solid);
-const CONE: Law = Law("cone", Friction::Cone, Model::Coulomb, Dash::Solid);
+const CONE: Law = Law("cone", Friction::Cone, Model::Coulomb, Dash::DashDot);
 const RELAXED_CONE: Law = Law("relaxed cone", Friction::Cone, Model::Relaxed, Dash::DashDot);
 
 struct Trial {
@@ -54,24 +57,31 @@ impl Trial {
 
     fn series(&self, value: impl Fn(&Record) -> Option<f64>) -> Series {
         let line = Series::line(format!("{}, {}", self.solver, self.law.0), self.points(value));
-        line.color(crate::plot::Color::of_solver(self.solver)).dash(self.law.3)
+        let color = Color::of_solver(self.solver);
+        // The two cones share their dashes.
+        line.color(if self.law == RELAXED_CONE { color.mixed(Color::WHITE, 0.5) } else { color })
+            .dash(self.law.3)
     }
 
-    /// The share of the solve that passes before the velocity error is down to a hundredth.
-    fn share_until_accurate(&self) -> f64 {
-        let accurate = self.points(|record| record.velocity_error).into_iter().find(|point| point.1 <= 0.01);
-        accurate.map_or(1.0, |point| point.0 / self.solution.iterations() as f64)
+    /// How closely the velocity error follows the residual.
+    fn coupling(&self) -> f64 {
+        let pairs = self
+            .solution
+            .history()
+            .iter()
+            .filter_map(|record| Some((record.residual, record.velocity_error?)));
+        log_correlation(&pairs.collect::<Vec<_>>())
     }
 
-    /// The share of the solve that passes before nine tenths of the active-set changes are done.
-    fn share_until_stable(&self) -> f64 {
+    /// The iteration by which nine tenths of the active-set changes are done.
+    fn stable_at(&self) -> f64 {
         let changes = self.points(|record| Some(record.active_set_changes? as f64));
         let mut left = 0.9 * changes.iter().map(|point| point.1).sum::<f64>();
         let stable = changes.into_iter().find(|point| {
             left -= point.1;
             left <= 0.0
         });
-        stable.map_or(f64::NAN, |point| point.0 / self.solution.iterations() as f64)
+        stable.map_or(f64::NAN, |point| point.0)
     }
 }
 
@@ -82,11 +92,11 @@ impl Trials {
         let limit = Duration::from_secs(lab.pick(60, 10));
         let mut trials = Vec::new();
         for (law, solvers) in [
-            (FRICTIONLESS, &["pgs", "cpg", "amg"][..]),
-            (BOX, &["pgs", "cpg", NEWTON, "amg"]),
-            (PYRAMID, &["pgs", "cpg"]),
-            (CONE, &["nsgs"]),
-            (RELAXED_CONE, &["pgs"]),
+            (FRICTIONLESS, &[GS, "cpg", "amg"][..]),
+            (BOX, &[GS, "cpg", NEWTON, "amg"]),
+            (PYRAMID, &[GS, "cpg"]),
+            (CONE, &[GS]),
+            (RELAXED_CONE, &[GS]),
         ] {
             let posed =
                 ccp_solvers::pose(problem, &Options::default().friction(law.1).model(law.2).threads(1))?;
@@ -118,9 +128,8 @@ impl Trials {
 fn model_claims(draft: &mut Draft, name: &str, trials: &Trials) {
     let ratio = |over: &Trial, under: &Trial| over.iterations() / under.iterations();
     let against = |a: &Trial, b: &Trial| format!("{} against {}", a.count(), b.count());
-    let [pgs, cpg] =
-        ["pgs", "cpg"].map(|solver| [FRICTIONLESS, BOX, PYRAMID].map(|law| trials.of(solver, law)));
-    let measured = format!("pgs {}; cpg {}", against(pgs[1], pgs[0]), against(cpg[1], cpg[0]));
+    let [pgs, cpg] = [GS, "cpg"].map(|solver| [FRICTIONLESS, BOX, PYRAMID].map(|law| trials.of(solver, law)));
+    let measured = format!("PGS {}; CPG {}", against(pgs[1], pgs[0]), against(cpg[1], cpg[0]));
     let holds = [pgs, cpg].iter().all(|runs| within_factor(ratio(runs[1], runs[0]), 3.0, 2.0));
     draft
         .claim(format!("{name}Box friction takes 1.5 to 6 times the iterations of no friction"), "about 3 times", measured, holds)
@@ -145,11 +154,11 @@ fn model_claims(draft: &mut Draft, name: &str, trials: &Trials) {
             cpg[2].iterations() >= 0.75 * pgs[2].iterations(),
         )
         .or_because("Our CPG has a safeguard that the paper's lacks.");
-    let cone = trials.of("nsgs", CONE);
+    let cone = trials.of(GS, CONE);
     draft
         .claim(format!("{name}Nonlinear GS on the cone takes fewer iterations than PGS on the pyramid"), "slightly fewer", against(cone, pgs[2]), ratio(cone, pgs[2]) < 1.0)
         .or_because("The paper says \"typically\": at this friction either count swings from one step's problem to the next.");
-    let relaxed = trials.of("pgs", RELAXED_CONE);
+    let relaxed = trials.of(GS, RELAXED_CONE);
     draft
         .claim(
             format!("{name}The relaxed cone converges like the box, within a factor of 3"),
@@ -163,15 +172,8 @@ fn model_claims(draft: &mut Draft, name: &str, trials: &Trials) {
 }
 
 fn method_claims(draft: &mut Draft, name: &str, trials: &Trials) {
-    let [pgs, cpg, newton] = ["pgs", "cpg", NEWTON].map(|solver| trials.of(solver, BOX));
-    let coupling = [pgs, cpg].map(|trial| {
-        let pairs = trial
-            .solution
-            .history()
-            .iter()
-            .filter_map(|record| Some((record.residual, record.velocity_error?)));
-        log_correlation(&pairs.collect::<Vec<_>>())
-    });
+    let [pgs, cpg, newton] = [GS, "cpg", NEWTON].map(|solver| trials.of(solver, BOX));
+    let coupling = [pgs, cpg, newton].map(Trial::coupling);
     let measured = format!("the logarithms correlate by {:.3} and {:.3}", coupling[0], coupling[1]);
     draft
         .claim(
@@ -180,29 +182,31 @@ fn method_claims(draft: &mut Draft, name: &str, trials: &Trials) {
             ),
             "closely coupled",
             measured,
-            coupling.iter().all(|&value| value > 0.95),
+            coupling[..2].iter().all(|&value| value > 0.95),
         )
         .or_because("Slow modes of a deep pile hold much error and little residual.");
-    for (claim, paper, share, after) in [
-        (
-            "Newton's velocity error falls later in its run than theirs",
+    let measured = format!("they correlate by {:.3}; iterations: {}", coupling[2], newton.count());
+    draft
+        .claim(
+            format!("{name}Newton's velocity error does not (correlation under 0.95)"),
             "barely reduced until a sharp drop",
-            Trial::share_until_accurate as fn(&Trial) -> f64,
-            "down to 1% after",
-        ),
-        (
-            "Newton's active set settles later in its run than theirs",
+            measured,
+            coupling[2] < 0.95,
+        )
+        .or_because(NEWTON_IS_GOOD);
+    let stable = [newton, pgs, cpg].map(Trial::stable_at);
+    let measured = format!(
+        "90% of the changes are done after {} iterations, against {} (PGS) and {} (CPG)",
+        stable[0], stable[1], stable[2]
+    );
+    draft
+        .claim(
+            format!("{name}Newton's active set settles later than theirs"),
             "a linear fall of changes, against an exponential one",
-            Trial::share_until_stable,
-            "90% of the changes after",
-        ),
-    ] {
-        let shares = [newton, pgs, cpg].map(share);
-        let [a, b, c] = shares.map(Cell::percent);
-        draft
-            .claim(format!("{name}{claim}"), paper, format!("{after} {a} of Newton's iterations, {b} of PGS's, {c} of CPG's"), shares[0] > shares[1].max(shares[2]))
-            .or_because("Our Newton method finds most of the active set early, and spends its later iterations on a few contacts.");
-    }
+            measured,
+            stable[0] > stable[1].max(stable[2]),
+        )
+        .or_because(NEWTON_IS_GOOD);
     let time = |trial: &Trial| if trial.solution.is_converged() { trial.seconds } else { f64::INFINITY };
     let shown = |trial: &Trial| {
         if trial.solution.is_converged() { format!("{} s", short(trial.seconds)) } else { trial.count() }
@@ -216,7 +220,7 @@ fn method_claims(draft: &mut Draft, name: &str, trials: &Trials) {
         )
         .or_because("A sparse factorization is cheap at this size, and PGS needs many sweeps.")
         .timed();
-    let pairs = [FRICTIONLESS, BOX].map(|law| [trials.of("amg", law), trials.of("pgs", law)]);
+    let pairs = [FRICTIONLESS, BOX].map(|law| [trials.of("amg", law), trials.of(GS, law)]);
     let measured =
         pairs.map(|[amg, pgs]| format!("{} {} against {}", amg.law.0, shown(amg), shown(pgs))).join("; ");
     draft
@@ -238,9 +242,9 @@ fn exhibits(draft: &mut Draft, number: usize, trials: &Trials) {
     let residuals = || figure(Axis::log("residual, largest entry"));
     let models = trials.0.iter().filter(|trial| !["amg", NEWTON].contains(&trial.solver));
     let multigrid =
-        ["pgs", "amg"].into_iter().flat_map(|solver| [FRICTIONLESS, BOX].map(|law| trials.of(solver, law)));
+        [GS, "amg"].into_iter().flat_map(|solver| [FRICTIONLESS, BOX].map(|law| trials.of(solver, law)));
     let on_box = |value: &dyn Fn(&Record) -> Option<f64>| {
-        ["pgs", "cpg", NEWTON].map(|solver| Series::solver(solver, trials.of(solver, BOX).points(value)))
+        [GS, "cpg", NEWTON].map(|solver| Series::solver(solver, trials.of(solver, BOX).points(value)))
     };
     let changes = on_box(&|record| Some(record.active_set_changes? as f64));
     let mut table = Table::new(["model", "solver", "status", "iterations", "time", "residual"]);
@@ -286,6 +290,7 @@ fn exhibits(draft: &mut Draft, number: usize, trials: &Trials) {
 
 pub(super) fn friction_models(lab: &Lab, draft: &mut Draft) -> Result<()> {
     draft.note(CLOCK_NOTE).given("residual", "the largest entry of the natural map");
+    draft.note("PGS is our nsgs, which solves each contact exactly; on spheres that is the paper's componentwise sweep.");
     draft.given("box bounds", "from a frictionless solve");
     draft.chosen(
         "converged",

@@ -3,6 +3,7 @@
 mod comparing;
 mod help;
 mod one_problem;
+mod simulating;
 mod support;
 
 // These drive it with shell scripts and signals, and watch it through /proc.

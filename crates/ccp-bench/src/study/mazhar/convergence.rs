@@ -31,6 +31,8 @@ struct Outcome {
     interior: Solution,
     /// Iterations to the objective, as published and tuned.
     reached: [Option<usize>; 2],
+    /// APGD never undercut the interior point, whose objective is therefore the optimum.
+    is_optimal: bool,
     velocity_errors: Vec<f64>,
 }
 
@@ -128,7 +130,9 @@ fn examine(lab: &Lab, draft: &mut Draft, case: &Case, number: usize) -> Result<O
             solutions,
             "APGD's solution at rising iteration counts (Figures 2 and 4).",
         );
-    Ok(Outcome { interior, reached, velocity_errors })
+    let is_optimal =
+        gradient.iter().all(|solution| target - solution.objective() <= 0.1 * OBJECTIVE_GAP * target.abs());
+    Ok(Outcome { interior, reached, is_optimal, velocity_errors })
 }
 
 fn case_claims(draft: &mut Draft, case: &Case, outcome: &Outcome) {
@@ -143,11 +147,11 @@ fn case_claims(draft: &mut Draft, case: &Case, outcome: &Outcome) {
     };
     let claim =
         format!("{name}: APGD reaches the interior point's objective, with 5 to 200 times its iterations");
-    draft.claim(claim, paper, measured, outcome.interior.is_converged() && (5.0..=200.0).contains(&(reached / interior))).or_because(
-        if outcome.interior.is_converged() {
+    draft.claim(claim, paper, measured, outcome.is_optimal && (5.0..=200.0).contains(&(reached / interior))).or_because(
+        if outcome.is_optimal {
             "APGD's count follows the conditioning of the problem, which the paper's omitted masses, radii and friction set."
         } else {
-            "Clarabel did not converge on this problem, so there is no objective to reach."
+            "Clarabel stopped short of the optimum on this problem."
         },
     );
     let errors = &outcome.velocity_errors;

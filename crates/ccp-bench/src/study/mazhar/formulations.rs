@@ -127,11 +127,11 @@ pub(in crate::study) fn run(lab: &Lab, draft: &mut Draft) -> Result<()> {
         "solvers",
         "Clarabel for the primal and APGD for the dual, each inside the fixed point when not relaxed",
     );
-    let eom = lab.eom_solver()?;
+
     let forms = [
         ("primal", "clarabel:form=primal", "clarabel"),
         ("dual", "apgd:coulomb=fixed-point", "apgd"),
-        ("EOM", &eom, "eom"),
+        ("EOM", "eom", "eom"),
     ];
     let mut table = Table::new([
         "scene",

@@ -17,8 +17,7 @@ const TOLERANCE: f64 = 1e-4;
 const SETTLING_ITERATIONS: usize = 30;
 /// After this many time-outs in a row, a solver is spared the larger piles.
 const TIME_OUTS: usize = 2;
-/// The labels of the solvers; the last takes the equations of motion.
-const LABELS: [&str; 4] = ["apgd-classic", "clarabel", "apgd", "eom"];
+const SOLVERS: [&str; 4] = ["apgd-classic", "clarabel", "apgd", "eom"];
 
 #[derive(Serialize, Deserialize)]
 struct Attempt {
@@ -64,14 +63,14 @@ fn measure(lab: &Lab, draft: &mut Draft) -> Result<Vec<Pile>> {
     let limit = lab.pick(30, 2);
     draft.chosen("converged", format!("a scaled residual of {TOLERANCE:e}, from zero impulses"));
     draft.sized("time limit (s)", limit, 3600);
-    let (eom, mut piles) = (lab.eom_solver()?, Vec::<Pile>::new());
+    let mut piles = Vec::<Pile>::new();
     let mut add = |name: String, problem: &Problem, before| {
-        let attempts = [LABELS[0], LABELS[1], LABELS[2], &eom].into_iter().enumerate().map(|(at, solver)| {
+        let attempts = SOLVERS.into_iter().enumerate().map(|(at, solver)| {
             let is_late = |pile: &&Pile| {
                 pile.attempts[at].as_ref().is_none_or(|last| last.status == Status::TimeLimit.name())
             };
             let is_spared = piles.iter().rev().take_while(is_late).count() >= TIME_OUTS;
-            let applies = solver != eom || problem.is_global();
+            let applies = solver != "eom" || problem.is_global();
             (applies && !is_spared).then(|| attempt(lab, solver, problem, limit)).transpose()
         });
         let attempts = attempts.collect::<Result<_>>()?;
@@ -203,6 +202,13 @@ fn primal_objectives(draft: &mut Draft, piles: &[Pile]) {
                 .color(Color::BLACK)
                 .marker(Marker::Square),
         );
+    let rise = Figure::new(Axis::linear("contacts"), Axis::linear("rise of the primal objective").unit("J"))
+        .series(
+            Series::line("", pairs.iter().map(|pair| (pair.0, pair.2 - pair.1)))
+                .color(Color::BLACK)
+                .marker(Marker::Square),
+        );
+    draft.figure("primal-rise", rise, "The converged primal objective less that of the input velocities.");
     draft.figure(
         "primal-objective",
         figure,
@@ -216,11 +222,11 @@ pub(in crate::study) fn run(lab: &Lab, draft: &mut Draft) -> Result<()> {
     claims(draft, &piles);
     let curves = |value| {
         (0..)
-            .zip(LABELS)
+            .zip(SOLVERS)
             .map(|(solver, label)| Series::solver(label, points(&piles, solver, true, value)))
             .collect::<Vec<_>>()
     };
-    let failed: Vec<Point> = (0..LABELS.len())
+    let failed: Vec<Point> = (0..SOLVERS.len())
         .flat_map(|solver| points(&piles, solver, false, |attempt| attempt.seconds))
         .collect();
     let failed = (!failed.is_empty())
@@ -239,7 +245,7 @@ pub(in crate::study) fn run(lab: &Lab, draft: &mut Draft) -> Result<()> {
 
     let mut fits = Table::new(["solver", "converged", "exponent of time in contacts"]);
     let mut table = Table::new(["problem", "contacts", "solver", "status", "iterations", "time"]);
-    for (solver, label) in LABELS.into_iter().enumerate() {
+    for (solver, label) in SOLVERS.into_iter().enumerate() {
         let times = points(&piles, solver, true, |attempt| attempt.seconds);
         fits.push([Cell::solver(label), times.len().into(), Cell::digits(exponent(&times), 3)]);
         for pile in &piles {

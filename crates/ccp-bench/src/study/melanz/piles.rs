@@ -13,6 +13,8 @@ use crate::study::{Draft, Lab, Result};
 const TOLERANCE: f64 = 1e-5;
 /// The force has settled once its means over 50 spans of the run stay this near the weight.
 const SETTLED: f64 = 0.05;
+/// J: errors below this are left out of the plot.
+const ROUNDING: f64 = 1e-12;
 const CAPPED: &str = "Steps that end on the iteration limit leave an error of their own, under either model.";
 
 fn describe(draft: &mut Draft, most_iterations: usize) {
@@ -91,7 +93,7 @@ fn compare(draft: &mut Draft, runs: &[Simulation; 2]) {
         short(settled[0])
     );
     draft
-        .claim("The anti-relaxed force settles sooner", "much sooner", measured, settled[1] < settled[0])
+        .claim("The anti-relaxed force settles sooner, by a fifth of the time or more", "much sooner", measured, settled[1] <= 0.8 * settled[0])
         .or_because("Warm-started and solved closely, the relaxed pile does not jitter either; both settle when the spheres stop rolling.");
     let errors = runs.map(|run| median(loaded(run).map(|record| record.complementarity)));
     let measured = format!("median {} J, against {} J relaxed", short(errors[1]), short(errors[0]));
@@ -136,7 +138,10 @@ fn compare(draft: &mut Draft, runs: &[Simulation; 2]) {
         )
         .figure(
             "complementarity",
-            figure(Axis::log("complementarity error").unit("J"), series(|record| record.complementarity)),
+            figure(
+                Axis::log("complementarity error").unit("J"),
+                series(|record| if record.complementarity < ROUNDING { 0.0 } else { record.complementarity }),
+            ),
             "The error in Eq. 8.",
         )
         .figure(

@@ -8,7 +8,7 @@ pub(super) use self::shaker::run as shaker;
 use super::Draft;
 use super::lab::Cost;
 use super::statistics::{exponent, short};
-use crate::plot::{Axis, Figure, Series};
+use crate::plot::{Axis, Color, Figure, Marker, Series};
 use crate::report::{Cell, Table};
 
 const SOLVER: &str = "pgs";
@@ -39,7 +39,7 @@ fn linear_cost(draft: &mut Draft, counts: &[usize], costs: &[Cost]) {
         ]);
     }
     let figure = Figure::new(Axis::linear("contacts"), Axis::linear("time a step").unit("s"))
-        .series(Series::solver(SOLVER, points));
+        .series(Series::line("", points).color(Color::of_solver(SOLVER)).marker(Marker::Circle));
     draft
         .figure("cost", figure, "A whole step: collision detection, assembly and the solve.")
         .table("steps", table);

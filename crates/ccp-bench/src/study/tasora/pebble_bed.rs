@@ -7,7 +7,7 @@ use ccp_dynamics::Simulation;
 use super::{SOLVER, linear_cost};
 use crate::plot::{Axis, Color, Figure, Series, Shape};
 use crate::study::lab::{CLOCK_NOTE, scene};
-use crate::study::statistics::{Point, distance, largest, mean, short, within_factor};
+use crate::study::statistics::{Point, distance, largest, mean, median, short, within_factor};
 use crate::study::{Draft, Lab, Result};
 
 const DIAMETER: f64 = 0.06;
@@ -40,7 +40,7 @@ fn packing(draft: &mut Draft, bed: &Simulation) {
     let silo = largest(all.iter().map(|at| at[0].hypot(at[1])));
     let reach = (0.6 * silo / DIAMETER).clamp(2.5, 5.0);
     // The middle of the bed's height: above the funnel, and below the pebbles that are falling back.
-    let middle = crate::study::statistics::median(all.iter().map(|at| at[2]));
+    let middle = median(all.iter().map(|at| at[2]));
     let is_inside =
         |at: &&[f64; 3]| at[0].hypot(at[1]).hypot(at[2] - middle) < silo - (reach + 0.5) * DIAMETER;
     let centres: Vec<[f64; 3]> = all.iter().filter(is_inside).copied().collect();

@@ -3,8 +3,8 @@
 use ccp_dynamics::{Body, Record, Simulation};
 
 use super::{SOLVER, linear_cost};
-use crate::plot::{Axis, Color, Figure, Marker, Series, Shape};
-use crate::study::lab::{CLOCK_NOTE, scene};
+use crate::plot::{Axis, Color, Dash, Figure, Marker, Series, Shape};
+use crate::study::lab::{CLOCK_NOTE, Change, scene};
 use crate::study::statistics::{Point, distance, largest, list, mean, over_time, short};
 use crate::study::{Draft, Lab, Result};
 
@@ -20,7 +20,7 @@ fn shade(index: usize, of: usize) -> Color {
 fn accuracy(lab: &Lab, draft: &mut Draft) -> Result<()> {
     let (count, duration) = lab.pick((300, 3.0), (100, 1.0));
     draft.sized("spheres", count, 300).chosen("run", format!("{duration} s in steps of 2 ms"));
-    let budgets = [5, 10, 20, 40, 80, 160];
+    let budgets = [10, 20, 40, 80, 160, 320, 640];
     let run = |budget: &usize| {
         lab.simulate(&scene(
             "shaker",
@@ -42,7 +42,7 @@ fn accuracy(lab: &Lab, draft: &mut Draft) -> Result<()> {
         };
         let (means, worst) = (summary(mean), summary(largest));
         let measured =
-            format!("means of {} {unit} at 5 to 160 iterations", list(means.iter().map(|point| point.1)));
+            format!("means of {} {unit} at 10 to 640 iterations", list(means.iter().map(|point| point.1)));
         draft
             .claim(
                 format!("The {name} falls with each doubling of the iterations"),
@@ -61,14 +61,14 @@ fn accuracy(lab: &Lab, draft: &mut Draft) -> Result<()> {
                 Series::line("worst step", worst)
                     .color(Color::of_solver(SOLVER))
                     .marker(Marker::Triangle)
-                    .dash(crate::plot::Dash::Dashed),
+                    .dash(Dash::Dashed),
             );
         figures.push(figure);
     }
     let most = &runs[runs.len() - 1];
     let deepest = 100.0 * largest(most.records().iter().map(|record| record.penetration)) / DIAMETER;
     draft
-        .claim("With 160 iterations, penetration stays within 0.2% of a diameter", "0.2%", format!("{}%", short(deepest)), deepest <= 0.2)
+        .claim("With 640 iterations, penetration stays within 0.2% of a diameter", "0.2%", format!("{}%", short(deepest)), deepest <= 0.2)
         .or_because("The floor hits the bed at over half a metre a second, and Gauss–Seidel needs more sweeps to pass that on.");
     let contacts = Figure::new(Axis::linear("time").unit("s"), Axis::linear("contacts")).series(
         Series::line("", over_time(most.records(), |record| record.contacts as f64))
@@ -87,7 +87,7 @@ fn cost(lab: &Lab, draft: &mut Draft) -> Result<()> {
     let counts = lab.sizes(&[300, 600, 900, 1200, 1500], &[100, 200, 400])?;
     draft.sized("most spheres, for the cost", counts[counts.len() - 1], 1500);
     let measure = |count: &usize| {
-        let changes: [crate::study::lab::Change; 4] =
+        let changes: [Change; 4] =
             [("solver", &SOLVER), ("max_iter", &40), ("count", count), ("duration", &1)];
         lab.cost(&scene("shaker", &changes)?, 2 * PERIOD_STEPS)
     };
@@ -173,7 +173,7 @@ fn stack(lab: &Lab, draft: &mut Draft) -> Result<()> {
     );
     let mut moved = Vec::new();
     for (index, (budget, warm)) in trials.into_iter().enumerate() {
-        let changes: [crate::study::lab::Change; 7] = [
+        let changes: [Change; 7] = [
             ("count", &count),
             ("duration", &duration),
             ("solver", &SOLVER),

@@ -1,0 +1,131 @@
+//! `ccp simulate` and `ccp study`.
+
+use crate::support::{Desk, column};
+
+const PILE: &str = "simulate fill --set count=27 --set duration=2";
+
+#[test]
+fn a_run_writes_its_series_plots_picture_and_frames() {
+    let desk = Desk::new();
+    let summary = desk
+        .ccp("simulate ball-on-plane --set speed=7 --set mu=0.8 --frames 4 --json --out a/b")
+        .exits(0)
+        .json();
+    assert_eq!((&summary["steps"], &summary["missed"]), (&400.into(), &0.into()));
+    assert!(
+        desk.read("a/b/series.csv")
+            .starts_with("t,x,y,z,vx,vy,vz,wx,wy,wz,contacts,iterations,residual,energy,")
+    );
+    let rows = desk.csv("a/b/series.csv");
+    assert!(rows.len() == 400 && (rows[399]["vx"].parse::<f64>().unwrap() - 5.0).abs() < 1e-6);
+    assert_eq!(column(&rows, "contacts"), ["1"; 400]);
+    for picture in ["scene.png", "plots/velocity.png"] {
+        assert!(std::fs::read(desk.path("a/b").join(picture)).unwrap().starts_with(b"\x89PNG"));
+    }
+    assert_eq!(desk.read("a/b/frames.pvd").matches("<DataSet").count(), 5);
+    assert!(desk.read("a/b/frames/step_000400.vtp").contains("<Polys>"));
+
+    desk.write("a/b/frames/mine.vtp", "mine");
+    desk.ccp("simulate ball-on-plane --set duration=0.1 --frames 1 --out a/b").exits(0);
+    assert_eq!(desk.read("a/b/frames.pvd").matches("<DataSet").count(), 2);
+    assert_eq!(desk.read("a/b/frames/mine.vtp"), "mine");
+}
+
+#[test]
+fn a_saved_step_is_a_problem_in_any_format() {
+    let desk = Desk::new();
+    for (format, file) in
+        [("json", ".json"), ("hdf5", ".hdf5"), ("mat", ".mat"), ("npz", ".npz"), ("mtx", "")]
+    {
+        desk.ccp(&format!(
+            "simulate box-on-plane --set duration=0.01 --save-step 2,last --format {format} --out o"
+        ))
+        .exits(0);
+        let solution =
+            desk.ccp(&format!("solve o/problems/step_000004{file} --model coulomb --json")).exits(0).json();
+        let speed: f64 = desk.csv("o/series.csv")[3]["vx"].parse().unwrap();
+        assert!((solution["velocities"][0].as_f64().unwrap() - speed).abs() < 1e-7, "{format}");
+    }
+    desk.ccp("simulate box-on-plane --save-step 401 --out p").exits(2).says("steps 1 to 400");
+}
+
+#[test]
+fn missed_steps_are_counted_and_replay_but_a_budget_misses_none() {
+    let desk = Desk::new();
+    let ran =
+        desk.ccp(&format!("{PILE} --solver pgs --tol 1e-9 --max-iter 2 --json --out 'my run'")).exits(1);
+    let rows = desk.csv("my run/series.csv");
+    let missed: Vec<_> = rows.iter().filter(|row| row["converged"] == "0").collect();
+    assert_eq!(ran.json()["missed"], missed.len());
+    assert_eq!(desk.path("my run/missed").read_dir().unwrap().count(), 6);
+    let replay = ran.err.lines().find_map(|line| line.trim().strip_prefix("ccp ")).unwrap();
+    let residual = desk.ccp(&format!("{replay} --json")).exits(1).json()["residual"].as_f64().unwrap();
+    assert_eq!(residual, missed[0]["residual"].parse::<f64>().unwrap());
+
+    desk.ccp(&format!("{PILE} --solver pgs --tol 0 --max-iter 2 --out budget")).exits(0).says("fixed budget");
+    assert!(!desk.path("budget/missed").exists());
+}
+
+#[test]
+fn a_killed_run_resumes_to_the_same_series() {
+    let desk = Desk::new();
+    let line = "simulate shaker --set count=40 --set duration=2 --max-iter 10 --frames 3";
+    desk.ccp(&format!("{line} --out whole")).exits(0);
+    let mut child = desk.command(&format!("{line} --checkpoint-every 0 --out cut")).spawn().unwrap();
+    while std::fs::read_to_string(desk.path("cut/series.csv")).map_or(0, |series| series.lines().count()) < 50
+    {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    desk.ccp(&format!("{line} --set mu=0.1 --out cut")).exits(2).says("--restart");
+    desk.ccp(&format!("{line} --out cut")).exits(0).says("resumed from the checkpoint");
+    for file in ["series.csv", "checkpoint.json", "frames.pvd"] {
+        assert!(desk.read(&format!("cut/{file}")) == desk.read(&format!("whole/{file}")), "{file}");
+    }
+    desk.ccp(&format!("{line} --set duration=2.1 --resume --out cut")).exits(0).says("at step 1000");
+}
+
+#[test]
+fn a_printed_scene_runs_as_a_file_and_a_bad_one_is_refused() {
+    let desk = Desk::new();
+    let scene = desk.ccp(&format!("{PILE} --print-scene")).exits(0).out;
+    desk.write("file/scene.json", &scene);
+    desk.ccp("simulate file/scene.json --out file").exits(0);
+    desk.ccp(&format!("{PILE} --out built-in")).exits(0);
+    assert!(desk.read("file/series.csv") == desk.read("built-in/series.csv"));
+    desk.ccp("simulate file/scene-as-run.json --set mu=0 --out file").exits(2);
+
+    desk.write("bad.json", &scene.replace("\"mass\": 1.0", "\"mass\": -1"));
+    desk.ccp("simulate bad.json --out bad")
+        .exits(2)
+        .says("bad.json: fills[0].bodies[0].mass: must be positive");
+    desk.ccp("simulate fill --set cuont=3 --out bad").exits(2).says("cuont").says("count");
+    desk.ccp("simulate fil --out bad").exits(2).says("pebble-bed");
+    assert!(!desk.path("bad").exists());
+}
+
+#[test]
+fn the_manuals_scene_runs() {
+    let (desk, manual) =
+        (Desk::new(), std::fs::read_to_string(crate::support::root().join("docs/simulation.md")).unwrap());
+    desk.write("door.json", manual.split("```json").nth(1).unwrap().split("```").next().unwrap());
+    desk.ccp("simulate door.json --out o").exits(0);
+    let is_open = |y: &&str| y.parse::<f64>().unwrap() > 0.4;
+    assert!(column(&desk.csv("o/series.csv"), "y").iter().any(is_open), "the ball opens the door");
+}
+
+#[test]
+fn a_study_takes_the_users_files() {
+    let desk = Desk::new();
+    desk.ccp("study list").exits(0).says("lcp-vs-qp");
+    desk.ccp(&format!("{PILE} --save-step 150,200 --out pile")).exits(0);
+    let files = "pile/problems/step_000150.json pile/problems/step_000200.json";
+    for study in ["convergence", "scaling", "friction-models"] {
+        desk.ccp(&format!("study {study} {files} sliding.json --quick --out {study}")).exits(0);
+        assert!(desk.read(&format!("{study}/report.html")).contains("step_000150.json"), "{study}");
+    }
+    desk.ccp("study filling sliding.json --out o").exits(2).says("convergence");
+    desk.ccp("study filing --out o").exits(2).says("filling");
+}
