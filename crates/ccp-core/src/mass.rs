@@ -12,8 +12,10 @@ use crate::{ProblemError, validate};
 const NARROW_BAND: usize = 16;
 /// Asymmetry, relative to the diagonal, that printing with six digits explains.
 const PRINTED_ASYMMETRY: f64 = 1e-5;
-/// Entries of the factor beyond which M is refused: 8 GB.
-const LARGEST_FACTOR: usize = 500_000_000;
+/// Entries of L, or of L⁻¹D, beyond which M is refused: 8 GB.
+pub(crate) const MOST_ENTRIES: usize = 500_000_000;
+/// The share of a column of L⁻¹D that stays below rounding for any M that doubles can factor.
+const NEGLIGIBLE: f64 = 1e-24;
 
 #[derive(Debug)]
 pub(crate) struct Mass {
@@ -40,6 +42,10 @@ struct Cholesky {
 
 fn not_definite(row: usize) -> ProblemError {
     ProblemError::new("M", format!("is not positive definite at row {row} (a body without mass or inertia?)"))
+}
+
+pub(crate) fn too_large() -> ProblemError {
+    ProblemError::new("M", "is too strongly coupled to factor in 8 GB")
 }
 
 impl Mass {
@@ -83,14 +89,21 @@ impl Mass {
     pub(crate) fn columns<'a>(&'a self, d: &'a CsMat<f64>) -> UnitMassColumns<'a> {
         let dense = if matches!(self.factor, Factor::Sparse(_)) { d.rows() } else { 0 };
         let (work, reached) = (vec![0.0; dense], vec![false; dense]);
-        UnitMassColumns { mass: self, d, rows: Vec::new(), values: Vec::new(), work, reached }
+        UnitMassColumns {
+            mass: self,
+            d,
+            rows: Vec::new(),
+            values: Vec::new(),
+            work,
+            reached,
+            pending: Vec::new(),
+        }
     }
 }
 
 impl Cholesky {
     fn new(matrix: &CsMat<f64>, diagonal: &[f64], bandwidth: usize) -> Result<Self, ProblemError> {
         let size = matrix.rows();
-        let too_large = || ProblemError::new("M", "is too strongly coupled to factor in 8 GB");
         let refine = asymmetry(matrix, diagonal)? > 1e-13;
         let mut position: Vec<usize> = (0..size).collect();
         let mut order = position.clone();
@@ -117,7 +130,7 @@ impl Cholesky {
         let pattern = SymbolicSparseColMatRef::new_checked(size, size, &starts, None, upper.indices());
         let (mut parents, mut counts) = (vec![0; size], vec![0; size]);
         let tree = simplicial::prefactorize_symbolic_cholesky(&mut parents, &mut counts, pattern, stack);
-        if counts.iter().sum::<usize>() > LARGEST_FACTOR {
+        if counts.iter().sum::<usize>() > MOST_ENTRIES {
             return Err(too_large());
         }
         let symbolic = simplicial::factorize_simplicial_symbolic_cholesky(pattern, tree, &counts, stack)
@@ -146,17 +159,14 @@ impl Cholesky {
         self.rows[range.clone()].iter().copied().zip(self.values[range].iter().copied())
     }
 
-    /// One column of forward substitution.
-    fn eliminate(&self, column: usize, work: &mut [f64]) {
-        let value = work[column] / self.values[self.starts[column]];
-        work[column] = value;
-        self.below(column).for_each(|(row, entry)| work[row] -= entry * value);
-    }
-
     fn solve(&self, values: &mut [f64]) {
         let mut work = vec![0.0; values.len()];
         self.position.iter().zip(&*values).for_each(|(&at, &value)| work[at] = value);
-        (0..work.len()).for_each(|column| self.eliminate(column, &mut work));
+        for column in 0..work.len() {
+            let value = work[column] / self.values[self.starts[column]];
+            work[column] = value;
+            self.below(column).for_each(|(row, entry)| work[row] -= entry * value);
+        }
         for column in (0..work.len()).rev() {
             let known: f64 = self.below(column).map(|(row, entry)| entry * work[row]).sum();
             work[column] = (work[column] - known) / self.values[self.starts[column]];
@@ -189,6 +199,8 @@ pub struct UnitMassColumns<'a> {
     values: Vec<f64>,
     work: Vec<f64>,
     reached: Vec<bool>,
+    /// The reached rows that are still to be eliminated, descending.
+    pending: Vec<usize>,
 }
 
 impl UnitMassColumns<'_> {
@@ -213,23 +225,32 @@ impl UnitMassColumns<'_> {
         }
     }
 
-    /// L⁻¹ fills exactly the paths from the given entries to the roots of the elimination tree.
+    /// Forward substitution over the entries that it reaches. In a flexible body they fall off
+    /// with distance, and are cut once they are far below rounding, which keeps B sparse.
     fn substitute(&mut self, factor: &Cholesky, rows: &[usize], values: &[f64]) {
+        let Self { work, reached, pending, .. } = self;
+        let mut add = |work: &mut [f64], pending: &mut Vec<usize>, row: usize, value: f64| {
+            work[row] += value;
+            if !std::mem::replace(&mut reached[row], true) {
+                pending.insert(pending.partition_point(|&other| other > row), row);
+            }
+        };
+        rows.iter()
+            .zip(values)
+            .rev()
+            .for_each(|(&row, &value)| add(work, pending, factor.position[row], value));
         self.rows.clear();
-        for (&row, &value) in rows.iter().zip(values) {
-            self.work[factor.position[row]] = value;
-            let mut next = Some(factor.position[row]);
-            while let Some(node) = next.filter(|&node| !self.reached[node]) {
-                self.reached[node] = true;
-                self.rows.push(node);
-                next = factor.below(node).next().map(|(parent, _)| parent);
+        let mut largest = 0.0f64;
+        while let Some(row) = pending.pop() {
+            let value = std::mem::take(&mut work[row]) / factor.values[factor.starts[row]];
+            largest = largest.max(value.abs());
+            let kept = value.abs() > NEGLIGIBLE * largest || !value.is_finite();
+            self.rows.push(row);
+            self.values.push(if kept { value } else { 0.0 });
+            if kept {
+                factor.below(row).for_each(|(other, entry)| add(work, pending, other, -entry * value));
             }
         }
-        self.rows.sort_unstable();
-        for &node in &self.rows {
-            factor.eliminate(node, &mut self.work);
-            self.values.push(std::mem::take(&mut self.work[node]));
-            self.reached[node] = false;
-        }
+        self.rows.iter().for_each(|&row| reached[row] = false);
     }
 }

@@ -2,7 +2,8 @@
 
 use sprs::CsMat;
 
-use crate::mass::Mass;
+use crate::ProblemError;
+use crate::mass::{self, Mass};
 use crate::norm::dot;
 
 #[derive(Debug)]
@@ -70,11 +71,16 @@ impl Operator {
 }
 
 /// The diagonal of DᵀM⁻¹D.
-pub(crate) fn factored_diagonal(mass: &Mass, d: &CsMat<f64>) -> Vec<f64> {
-    let mut columns = mass.columns(d);
+pub(crate) fn factored_diagonal(mass: &Mass, d: &CsMat<f64>) -> Result<Vec<f64>, ProblemError> {
+    let (mut columns, mut entries) = (mass.columns(d), 0);
     let square = |column| {
         let (_, values) = columns.column(column);
-        dot(values, values)
+        entries += values.len();
+        if entries > mass::MOST_ENTRIES.max(2 * d.nnz()) {
+            Err(mass::too_large())
+        } else {
+            Ok(dot(values, values))
+        }
     };
     (0..d.cols()).map(square).collect()
 }

@@ -85,7 +85,7 @@ impl Problem {
     }
 
     fn from_factors(mass: Mass, d: CsMat<f64>, r: Array1<f64>, cones: Cones) -> Result<Self, ProblemError> {
-        let diagonal = operator::factored_diagonal(&mass, &d);
+        let diagonal = operator::factored_diagonal(&mass, &d)?;
         validate::computed("N", &diagonal)?;
         Self::new(Operator::Factored { mass: Box::new(mass), d }, diagonal, r, cones)
     }

@@ -35,16 +35,16 @@ impl Evaluation {
 impl Problem {
     /// Computes the residual and the objective from the problem as given, with one product.
     pub fn evaluate(&self, impulses: &[f64], model: Model, kind: Residual) -> Evaluation {
+        let (weights, divisor) = self.residual_scales(kind);
         let velocities = self.constraint_velocities(impulses);
         let objective = 0.5 * (dot(impulses, &velocities) + dot(impulses, self.r()));
-        let weights = self.weights(kind);
         let residual = self.natural_map(impulses, velocities, model, &weights).map_or(f64::NAN, |map| {
             let rounding = ROUNDING * norm::euclidean(impulses.iter().zip(&weights).map(|(x, w)| x * w));
             let size = match kind {
                 Residual::Max => norm::largest(map.into_iter()),
                 _ => norm::euclidean(map.iter().copied()),
             };
-            (if size < rounding { rounding } else { size }) / self.divisor(kind, &weights)
+            (if size < rounding { rounding } else { size }) / divisor
         });
         Evaluation { residual, objective }
     }
@@ -67,8 +67,7 @@ impl Problem {
         model: Model,
         kind: Residual,
     ) -> Vec<(Constraint, f64)> {
-        let weights = self.weights(kind);
-        let divisor = self.divisor(kind, &weights);
+        let (weights, divisor) = self.residual_scales(kind);
         let map = self.natural_map(impulses, self.constraint_velocities(impulses), model, &weights);
         let size = |rows: std::ops::Range<usize>| match (&map, kind) {
             (None, _) => f64::NAN,

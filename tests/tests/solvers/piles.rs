@@ -74,3 +74,44 @@ fn auto_marks_its_stages() {
     stages.dedup();
     assert!(stages.starts_with(&["pgs", "apgd"]) && stages.contains(&"ipm"), "{stages:?}");
 }
+
+/// A rod with a consistent mass matrix, whose inverse is full, resting on a support at every node.
+#[test]
+fn a_long_flexible_body_stays_sparse() {
+    let nodes = 30_000;
+    let mut m = sprs::TriMat::new((nodes, nodes));
+    for node in 0..nodes - 1 {
+        [(0, 0, 2.0), (1, 1, 2.0), (0, 1, 1.0), (1, 0, 1.0)]
+            .into_iter()
+            .for_each(|(i, j, x)| m.add_triplet(node + i, node + j, x));
+    }
+    let (weights, cones) =
+        (vec![-1.0; nodes], ccp_core::Cones::new(3, Vec::new()).unwrap().with_unilaterals(nodes));
+    let problem =
+        ccp_core::Problem::global(m.to_csc(), sprs::CsMat::eye(nodes), weights, vec![0.0; nodes], cones)
+            .unwrap();
+    assert!(problem.unit_mass_columns().unwrap().column(0).0.len() < 100);
+    assert_close(converged("auto", &problem, &Options::default()).impulses(), &vec![1.0; nodes], 1e-5);
+}
+
+/// On a problem this large `auto` frees B during APGD, and must get it back for the islands.
+#[test]
+fn many_islands_are_solved_alike_on_any_number_of_threads() {
+    let (one, copies) = (pile(3, 1), 650);
+    let repeated = |matrix: &sprs::CsMat<f64>| {
+        sprs::kronecker_product(sprs::CsMat::eye_csc(copies).view(), matrix.view())
+    };
+    let cones = ccp_core::Cones::new(3, one.cones().mu().repeat(copies)).unwrap();
+    let (k, b) = (one.k().unwrap().repeat(copies), one.b().unwrap().repeat(copies));
+    let problem =
+        ccp_core::Problem::global(repeated(one.m().unwrap()), repeated(one.d().unwrap()), k, b, cones)
+            .unwrap();
+    let [alone, shared] =
+        [1, 2].map(|threads| converged("auto", &problem, &Options::default().threads(threads)));
+    assert!(alone.impulses() == shared.impulses());
+    assert_close(
+        &[alone.objective()],
+        &[copies as f64 * converged("auto", &one, &Options::default()).objective()],
+        1e-6,
+    );
+}

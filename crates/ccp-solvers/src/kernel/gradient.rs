@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::pack_ops::{add_dot, advanced, load, minus, plus, project, stored, times, with_slip};
+use super::pack_ops::{
+    AHEAD, add_dot, advanced, load, minus, plus, prefetch_item, project, stored, times, with_slip,
+};
 use super::packed::{Form, Packed, PackedBodies, PackedMatrix, Triple};
 use super::product::Point;
 use super::shared::{Shared, sum_over};
@@ -173,6 +175,13 @@ fn bodies_with<V: Wide>(
 ) -> [f64; 3] {
     let (mut sums, mut soft) = ([V::zero(); 2], V::zero());
     for (pack, out) in (first..).zip(out) {
+        if bodies.streams() {
+            bodies.look_ahead(pack, [ahead, image]);
+            prefetch_item(packed.terms.as_ptr(), pack + 2 * AHEAD);
+            prefetch_item(step.current.x.as_ptr(), pack + 2 * AHEAD);
+            prefetch_item(step.previous.x.as_ptr(), pack + 2 * AHEAD);
+            prefetch_item(std::ptr::from_ref(out), 2 * AHEAD);
+        }
         let y = extrapolated::<V>(step.momentum, &step.current.x[pack], &step.previous.x[pack]);
         // SAFETY: the sizes were checked, and nothing writes `ahead` during a phase.
         let u = unsafe { bodies.gather(pack, ahead, y, load(&packed.terms[pack].q)) };

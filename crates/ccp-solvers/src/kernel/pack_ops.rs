@@ -4,13 +4,17 @@ use ccp_core::Friction;
 
 use super::packed::{PackPlace, PackedBodies, PackedMatrix, Triple, lane, set_lane};
 use super::shared::Shared;
-use super::simd::{Quad, Vector, Wide};
+use super::simd::{Quad, Vector, Wide, prefetch};
 use super::{LANES, Lanes};
 use crate::small::Mat3;
 use crate::system::NONE;
 
-/// Keeps the length of a zero tangent away from a division.
-const TINY_SQUARE: f64 = 1e-200;
+/// Packs between a request for data and its use.
+pub(super) const AHEAD: usize = 2;
+/// About 2 MB.
+const CACHED_PACKS: usize = 700;
+/// Stands in for the length of a zero tangent in a division.
+const TINY: f64 = 1e-150;
 
 #[inline(always)]
 pub(super) fn load<V: Wide>(triple: &Triple) -> [V; 3] {
@@ -49,10 +53,16 @@ pub(super) fn add_dot<V: Vector>(sum: V, a: [V; 3], b: [V; 3]) -> V {
     a[2].mul_add(b[2], a[1].mul_add(b[1], a[0].mul_add(b[0], sum)))
 }
 
-/// The length of the tangential part; never 0.
+/// The length of the tangential part.
 #[inline(always)]
-pub(super) fn reach<V: Wide>([_, a, b]: [V; 3]) -> V {
-    a.mul_add(a, b.mul_add(b, V::splat(TINY_SQUARE))).sqrt()
+fn reach<V: Wide>([_, a, b]: [V; 3]) -> V {
+    a.mul_add(a, b * b).sqrt()
+}
+
+/// The factor that brings the tangential part within a radius.
+#[inline(always)]
+pub(super) fn shrink_to<V: Wide>(radius: V, z: [V; 3]) -> V {
+    V::splat(1.0).min(radius / reach(z).max(V::splat(TINY)))
 }
 
 /// P(z).
@@ -61,11 +71,12 @@ pub(super) fn project<V: Wide>(set: Friction, limit: V, z: [V; 3]) -> [V; 3] {
     let (zero, one) = (V::zero(), V::splat(1.0));
     let (normal, shrink) = if set == Friction::Cone {
         let reach = reach(z);
-        // The height of the nearest point on the cone's surface, over `reach`. It is below z_n inside.
-        let height = zero.max(limit.mul_add(reach, z[0]) / (limit.mul_add(limit, one) * reach));
-        ((height * reach).max(z[0]), one.min(limit * height))
+        let divisor = reach.max(V::splat(TINY));
+        // The height of the nearest point on the cone's surface, over `divisor`. It is below z_n inside.
+        let height = zero.max(limit.mul_add(reach, z[0]) / (limit.mul_add(limit, one) * divisor));
+        ((height * divisor).max(z[0]), one.min(limit * height))
     } else if set == Friction::Cylinder {
-        (zero.max(z[0]), one.min(limit / reach(z)))
+        (zero.max(z[0]), shrink_to(limit, z))
     } else {
         return load(&project_each(set, &limit.stored(), &stored(z)));
     };
@@ -93,7 +104,33 @@ fn slip_each(set: Friction, u: &Triple) -> Lanes {
     Lanes(std::array::from_fn(|at| set.slip([u[1].0[at], u[2].0[at]])))
 }
 
+/// Asks for all of `items[index]`, which need not exist.
+#[inline(always)]
+pub(super) fn prefetch_item<T>(items: *const T, index: usize) {
+    let first = items.wrapping_add(index).cast::<Lanes>();
+    (0..size_of::<T>() / size_of::<Lanes>()).for_each(|line| prefetch(first.wrapping_add(line)));
+}
+
 impl PackedBodies {
+    /// Asks for what the packs after this one will need. The processor foresees neither the nodes
+    /// nor, across pages, the coefficients; on a problem that fits its cache this would only cost time.
+    #[inline(always)]
+    pub(super) fn look_ahead<const N: usize>(&self, pack: usize, nodes: [Shared<Lanes>; N]) {
+        let PackPlace::Rigid(index) = self.places[pack] else { return };
+        prefetch_item(self.rigid.as_ptr(), index as usize + 2 * AHEAD);
+        if let Some(next) = self.rigid.get(index as usize + AHEAD) {
+            for &node in next.nodes.as_flattened() {
+                nodes.iter().for_each(|nodes| prefetch(nodes.pointer(node as usize)));
+            }
+        }
+    }
+
+    /// Whether the data is too large for the second-level cache.
+    #[inline(always)]
+    pub(super) fn streams(&self) -> bool {
+        self.rigid.len() > CACHED_PACKS
+    }
+
     /// Bᵀv + Cx + `base` on one pack.
     ///
     /// # Safety

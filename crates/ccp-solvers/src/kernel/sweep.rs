@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::pack_ops::{add_dot, advanced, flat_mut, load, minus, plus, project, reach, stored, with_slip};
+use super::pack_ops::{
+    AHEAD, add_dot, advanced, flat_mut, load, minus, plus, prefetch_item, project, shrink_to, stored,
+    with_slip,
+};
 use super::packed::{Form, Packed, Triple, lane, set_lane};
 use super::product::Point;
 use super::shared::{Shared, sum_over};
@@ -46,6 +49,13 @@ fn sweep_with<V: Wide>(
 ) -> [f64; 1] {
     let mut square = V::zero();
     for pack in packs {
+        if let Form::Bodies(bodies) = &packed.form
+            && bodies.streams()
+        {
+            bodies.look_ahead(pack, [nodes]);
+            prefetch_item(packed.terms.as_ptr(), pack + 2 * AHEAD);
+            prefetch_item(x.pointer(0).cast::<Triple>(), pack + 2 * AHEAD);
+        }
         let q = load(&packed.terms[pack].q);
         // SAFETY: the sizes were checked, and this is one chunk of the running phase: no other
         // thread uses its packs of x or its nodes, or writes the blocks coupled to it.
@@ -83,7 +93,7 @@ fn updated<V: Wide>(packed: &Packed, update: Update, pack: usize, x: [V; 3], u: 
             let normal = limit.if_negative(x[0] - u[0], pressed);
             let a = step.mul_sub_from(first.mul_add(normal - x[0], u[1]), x[1]);
             let b = step.mul_sub_from(second.mul_add(normal - x[0], u[2]), x[2]);
-            let shrink = V::splat(1.0).min(limit.max(V::zero()) * pressed / reach([normal, a, b]));
+            let shrink = shrink_to(limit.max(V::zero()) * pressed, [normal, a, b]);
             [normal, shrink * a, shrink * b]
         }
         Update::Custom(rule) => load(&update_each(packed, rule, pack, &stored(x), &stored(u))),

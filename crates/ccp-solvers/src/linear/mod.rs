@@ -44,8 +44,7 @@ impl Plan {
             Coupling::Bodies(bodies) => Some(bodies),
             Coupling::Matrix(_) => None,
         };
-        let primal =
-            bodies.filter(|bodies| form.map_or_else(|| has_few_nodes(bodies), |form| form != Form::Dual));
+        let primal = bodies.filter(|_| is_primal(system, form));
         let [product, entry] =
             if primal.is_some_and(|bodies| !bodies.narrow) { WIDE_BLOCK } else { NARROW_BLOCK };
         let triangles = if primal.is_some() && !system.coulomb { 1 } else { 2 };
@@ -73,14 +72,19 @@ impl Plan {
     }
 }
 
-/// Whether the primal system is the smaller. It is not for a flexible body with few contacts.
-fn has_few_nodes(bodies: &Bodies) -> bool {
-    bodies.coupled_pairs(true) <= 4 * bodies.coupled_pairs(false)
+/// Whether to factor in the primal space, whose plan needs only A's pattern. Unless a form is asked
+/// for, that is where it is the smaller; for a flexible body with few contacts it is not.
+pub(crate) fn is_primal(system: &System, form: Option<Form>) -> bool {
+    let Coupling::Bodies(bodies) = &system.coupling else { return false };
+    form.map_or_else(
+        || bodies.coupled_pairs(true) <= 4 * bodies.coupled_pairs(false),
+        |form| form != Form::Dual,
+    )
 }
 
 fn node_graph(bodies: &Bodies) -> Lists {
     let on_node = bodies.nodes.transposed(bodies.node_count);
-    let mut graph = Lists::with_capacity(bodies.node_count, bodies.node_count + bodies.pieces.len());
+    let mut graph = Lists::with_capacity(bodies.node_count, bodies.node_count + bodies.nodes.items.len());
     let mut seen_by = vec![NONE; bodies.node_count];
     for (blocks, node) in on_node.iter().zip(0..) {
         let neighbours = blocks.iter().flat_map(|&block| bodies.nodes.get(block as usize));

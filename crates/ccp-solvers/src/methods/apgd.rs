@@ -23,8 +23,10 @@ impl Solver for Apgd {
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
-        let system = System::new(task, Scaling::Anisotropic);
-        let engine = ApgdEngine::new(Packed::new(&system, Order::Any), &system.read(task.start()));
+        let mut system = System::new(task, Scaling::Anisotropic);
+        let packed = Packed::new(&system, Order::Any);
+        system.shed();
+        let engine = ApgdEngine::new(packed, &system.read(task.start()));
         Ok(run_alone(system, engine))
     }
 }

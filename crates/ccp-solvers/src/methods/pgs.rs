@@ -91,9 +91,10 @@ impl Solver for Pgs {
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
         self.check()?;
-        let system = System::new(task, Scaling::Isotropic);
+        let mut system = System::new(task, Scaling::Isotropic);
         let packed = Packed::new(&system, self.order.layout());
         let steps = block_steps(&system, &packed, |largest| self.omega.min(STABLE.max(self.omega) / largest));
+        system.shed();
         let engine =
             Sweeps::new(packed, Rule::Projected { steps, lambda: self.lambda }, &system.read(task.start()));
         Ok(run_alone(system, engine))

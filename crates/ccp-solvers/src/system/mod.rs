@@ -188,6 +188,23 @@ impl System {
         }
     }
 
+    /// Frees B's values, a third of a solve's memory, once the kernels have their own copy. Until
+    /// `restore`, only A's pattern may be used.
+    pub(crate) fn shed(&mut self) {
+        if let Coupling::Bodies(bodies) = &mut self.coupling {
+            Arc::get_mut(bodies).into_iter().for_each(|bodies| bodies.pieces = Vec::new());
+        }
+    }
+
+    /// Undoes `shed` on the system of a whole problem.
+    pub(crate) fn restore(&mut self, problem: &Problem) {
+        if let Coupling::Bodies(bodies) = &mut self.coupling
+            && bodies.pieces.len() < bodies.nodes.items.len()
+        {
+            Bodies::new(problem, &self.blocks).into_iter().for_each(|whole| *bodies = Arc::new(whole));
+        }
+    }
+
     /// The same system with A as a matrix.
     pub(crate) fn with_matrix(&self) -> Self {
         let coupling = match &self.coupling {

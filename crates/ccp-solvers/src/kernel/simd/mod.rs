@@ -144,6 +144,18 @@ pub(super) trait Wide: Vector<Stored = Lanes> + Sub<Output = Self> + Div<Output 
     fn quad_columns(rows: [Self::Quad; LANES]) -> [Self; 3];
 }
 
+/// Asks for the cache line at this address, which need not be valid.
+#[inline(always)]
+pub(super) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Declares `$name(isa, …)`, which runs `$generic::<V>(…)` compiled for that instruction set.
 ///
 /// This is the only place that names the x86 vector types, so their values exist only where their

@@ -9,7 +9,7 @@ use crate::system::{Coupling, System};
 pub(super) fn iteration_cost(system: &System) -> f64 {
     let coupling = match &system.coupling {
         Coupling::Matrix(matrix) => 0.9 * matrix.pattern.items.len() as f64,
-        Coupling::Bodies(bodies) => 2.0 * bodies.pieces.len() as f64,
+        Coupling::Bodies(bodies) => 2.0 * bodies.nodes.items.len() as f64,
     };
     80.0 + 4.0 * system.len() as f64 + coupling
 }

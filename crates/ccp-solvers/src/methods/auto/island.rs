@@ -5,6 +5,7 @@ use super::schedule::{Kind, Stage};
 use crate::driver::Watch;
 use crate::engine::Engine;
 use crate::kernel::Scratch;
+use crate::linear;
 use crate::small::{self, Vec3};
 use crate::system::System;
 use crate::{Step, Task};
@@ -15,6 +16,8 @@ const DIRECT_STEPS: f64 = 15.0;
 const APGD_SHARE: (f64, f64) = (0.05, 2.0);
 /// APGD's rate is taken over at least this many iterations.
 const SHORTEST_REVIEW: usize = 16;
+/// Blocks from which memory matters more than building B a second time.
+const LARGE: usize = 50_000;
 /// An iterate this long, where the load is 1, may be growing without bound.
 const HUGE: f64 = 1e5;
 
@@ -105,13 +108,14 @@ impl Island {
     }
 
     /// The islands that are not done, largest first, and the residual of the others.
-    pub(super) fn split(mut self) -> (Vec<Self>, f64) {
+    pub(super) fn split(mut self, task: &Task) -> (Vec<Self>, f64) {
         let parts = self.system.breadth_first(false);
         if parts.len() == 1 {
             (self.whole, self.state) = (false, State::Running);
             return (vec![self], 0.0);
         }
         self.engine = None;
+        self.system.restore(task.problem());
         let (system, gauge, mut u) = (&self.system, self.system.gauge, self.system.zeros());
         system.velocities(&self.best, &mut u, &mut Scratch::default());
         let share = |members: &[u32]| gauge.share(self.tolerance, members.len() as f64 / system.len() as f64);
@@ -180,10 +184,17 @@ impl Island {
 
     pub(super) fn step(&mut self, task: &Task) {
         while self.engine.is_none() && self.state == State::Running {
+            self.system.restore(task.problem());
             self.engine =
                 self.stage.engine(&self.system, &self.best, || self.factoring.lend(&self.system, task));
             if self.engine.is_none() {
                 self.end_stage();
+            } else if self.whole
+                && self.stage == Stage::APGD
+                && self.system.len() > LARGE
+                && linear::is_primal(&self.system, task.form())
+            {
+                self.system.shed();
             }
         }
         let Some(engine) = &mut self.engine else { return };
@@ -204,7 +215,7 @@ impl Island {
         let stuck = self.trail.measured_at - self.trail.halved.0 >= budget.patience;
         if self.best_residual <= self.tolerance {
             self.state = State::Done;
-        } else if gives_way && self.whole {
+        } else if (gives_way || stuck) && self.whole && self.stage == Stage::APGD {
             self.state = State::WantsSplit;
         } else if spent || gives_way || stuck {
             self.end_stage();

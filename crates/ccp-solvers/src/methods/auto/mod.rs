@@ -74,7 +74,7 @@ impl Staged<'_> {
         let Some(whole) = self.active.pop() else { return };
         let mut impulses = vec![0.0; self.task.problem().rows()];
         whole.write_best(&mut impulses);
-        let (islands, residual) = whole.split();
+        let (islands, residual) = whole.split(self.task);
         (self.active, self.settled) = (islands, Some((impulses, residual)));
     }
 
