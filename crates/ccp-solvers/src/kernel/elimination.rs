@@ -40,7 +40,11 @@ impl<C: Column, const B: usize> Factor<C, B> {
     /// A `symmetric` matrix must be at least the identity.
     pub(super) fn new(symbolic: Arc<Symbolic>, symmetric: bool) -> Self {
         let (size, slots) = (symbolic.columns.len(), symbolic.columns.items.len());
-        let blocks = |count| vec![[C::default(); B]; count];
+        let blocks = |count| {
+            let mut blocks = super::large_vec(count);
+            blocks.resize(count, [C::default(); B]);
+            blocks
+        };
         let pivot = Pivot { upper: [[0.0; B]; B], lower_transposed: [[0.0; B]; B], rows: [0; B] };
         Self {
             symbolic,

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::pack_ops::{
     AHEAD, add_dot, advanced, load, minus, plus, prefetch_item, project, stored, times, with_slip,
 };
-use super::packed::{Form, Packed, PackedBodies, PackedMatrix, Triple};
+use super::packed::{Form, Packed, PackedBodies, PackedMatrix, Terms, Triple};
+use super::pages::large_zeros;
 use super::product::Point;
 use super::shared::{Shared, sum_over};
 use super::simd::{Wide, dispatch};
@@ -57,7 +58,9 @@ impl Packed {
         next: &mut Point,
         ahead: &mut Vec<Lanes>,
     ) -> [f64; 3] {
-        ahead.resize(bodies.node_count, Lanes::default());
+        if ahead.len() != bodies.node_count {
+            *ahead = large_zeros(bodies.node_count);
+        }
         let (x, image, shared_ahead) =
             (Shared::new(&mut next.x), Shared::new(&mut next.image), Shared::new(ahead));
         sum_over(&bodies.node_ranges, self.parallel, &|nodes| {
@@ -117,18 +120,18 @@ fn extrapolated<V: Wide>(momentum: f64, current: &Triple, previous: &Triple) -> 
 fn descend<V: Wide>(
     packed: &Packed,
     step: GradientStep,
-    pack: usize,
+    (terms, x): (&Terms, &Triple),
     y: [V; 3],
     u: [V; 3],
     sums: &mut [V; 2],
 ) -> [V; 3] {
-    let limit = V::load(&packed.terms[pack].limit);
+    let limit = V::load(&terms.limit);
     let gradient = if packed.coulomb { with_slip(packed.set, limit, u) } else { u };
     let next = project(packed.set, limit, advanced(y, V::splat(-step.length), gradient));
     let back = minus(y, next);
     sums[0] = add_dot(sums[0], back, back);
     let slope = if step.test_gradient { gradient } else { back };
-    sums[1] = add_dot(sums[1], slope, minus(next, load(&step.current.x[pack])));
+    sums[1] = add_dot(sums[1], slope, minus(next, load(x)));
     next
 }
 
@@ -173,25 +176,38 @@ fn bodies_with<V: Wide>(
     out: &mut [Triple],
     [ahead, image]: [Shared<Lanes>; 2],
 ) -> [f64; 3] {
-    let (mut sums, mut soft) = ([V::zero(); 2], V::zero());
-    for (pack, out) in (first..).zip(out) {
-        if bodies.streams() {
+    let (mut sums, mut soft, mut waiting) = ([V::zero(); 2], V::zero(), [V::zero(); 3]);
+    let packs = first..first + out.len();
+    let (terms, current, previous) =
+        (&packed.terms[packs.clone()], &step.current.x[packs.clone()], &step.previous.x[packs]);
+    let streams = bodies.streams();
+    for (at, out) in out.iter_mut().enumerate() {
+        let pack = first + at;
+        if streams {
             bodies.look_ahead(pack, [ahead, image]);
-            prefetch_item(packed.terms.as_ptr(), pack + 2 * AHEAD);
-            prefetch_item(step.current.x.as_ptr(), pack + 2 * AHEAD);
-            prefetch_item(step.previous.x.as_ptr(), pack + 2 * AHEAD);
+            prefetch_item(terms.as_ptr(), at + 2 * AHEAD);
+            prefetch_item(current.as_ptr(), at + 2 * AHEAD);
+            prefetch_item(previous.as_ptr(), at + 2 * AHEAD);
             prefetch_item(std::ptr::from_ref(out), 2 * AHEAD);
         }
-        let y = extrapolated::<V>(step.momentum, &step.current.x[pack], &step.previous.x[pack]);
+        let y = extrapolated::<V>(step.momentum, &current[at], &previous[at]);
         // SAFETY: the sizes were checked, and nothing writes `ahead` during a phase.
-        let u = unsafe { bodies.gather(pack, ahead, y, load(&packed.terms[pack].q)) };
-        let next = descend(packed, step, pack, y, u, &mut sums);
+        let u = unsafe { bodies.gather(pack, ahead, bodies.soften(pack, load(&terms[at].q), y)) };
+        let next = descend(packed, step, (&terms[at], &current[at]), y, u, &mut sums);
         *out = stored(next);
-        // SAFETY: the sizes were checked, and this is one chunk of the running phase.
-        unsafe { bodies.scatter(pack, image, next) };
         if let Some(softness) = bodies.softness.get(pack) {
             soft = add_dot(soft, minus(next, y), times(load(softness), minus(next, y)));
         }
+        // The scatter lags by one pack, so that it does not wait for the square root and the division.
+        if at > 0 {
+            // SAFETY: the sizes were checked, and this is one chunk of the running phase.
+            unsafe { bodies.scatter(pack - 1, image, waiting) };
+        }
+        waiting = next;
+    }
+    if let Some(last) = out.len().checked_sub(1) {
+        // SAFETY: as above.
+        unsafe { bodies.scatter(first + last, image, waiting) };
     }
     [sums[0].sum(), soft.sum(), sums[1].sum()]
 }
@@ -219,7 +235,7 @@ fn matrix_with<V: Wide>(
     for ((pack, out), lines) in (first..).zip(out).zip(spread) {
         let y = extrapolated::<V>(step.momentum, &step.current.x[pack], &step.previous.x[pack]);
         let u = plus(product_ahead(step, pack), load(&packed.terms[pack].q));
-        let next = descend(packed, step, pack, y, u, &mut sums);
+        let next = descend(packed, step, (&packed.terms[pack], &step.current.x[pack]), y, u, &mut sums);
         *out = stored(next);
         let rows = V::rows([next[0], next[1], next[2], zero, zero, zero]);
         for lane in 0..LANES {

@@ -13,7 +13,7 @@ use crate::workspace;
 
 /// From this many blocks on, locality and threads repay a reordering.
 const CHUNKED: usize = 4096;
-/// Rows are sorted by length within runs of this many, which keeps neighbours close.
+/// Where any order will do, blocks are sorted within runs of this many, which keeps neighbours close.
 const SORTED_RUN: usize = 1024;
 /// Packs with free lanes that a block looks through.
 const OPEN_PACKS: usize = 64;
@@ -105,19 +105,24 @@ impl<'a> Packer<'a> {
 
     fn add_chunk(&mut self, blocks: &[u32]) -> Range<usize> {
         let first = self.packs.len();
+        let by_colour = |run: usize| {
+            let colours = colours(self.system, blocks.chunks(1));
+            let groups = colours.iter().enumerate().map(|(at, colour)| 65 * (at / run) as u32 + colour);
+            Lists::group(65 * blocks.len().div_ceil(run), groups.zip(blocks.iter().copied())).items
+        };
         let reordered = match (self.order, &self.system.coupling) {
-            (Order::Coloured, _) => {
-                let colours = colours(self.system, blocks.chunks(1));
-                Some(Lists::group(65, colours.iter().copied().zip(blocks.iter().copied())).items)
-            }
+            (Order::Coloured, _) => Some(by_colour(blocks.len())),
+            (Order::Given, _) => None,
+            _ if blocks.len() <= LANES => None,
+            // Lanes that add to the same node would wait for each other.
+            (Order::Any, Coupling::Bodies(_)) => Some(by_colour(SORTED_RUN)),
             // Rows of like length share a pack, so that its slices need little padding.
-            (Order::Any, Coupling::Matrix(matrix)) if blocks.len() > LANES => {
+            (Order::Any, Coupling::Matrix(matrix)) => {
                 let mut sorted = blocks.to_vec();
                 let length = |&block: &u32| Reverse(matrix.pattern.range(block as usize).len());
                 sorted.chunks_mut(SORTED_RUN).for_each(|run| run.sort_unstable_by_key(length));
                 Some(sorted)
             }
-            _ => None,
         };
         // For each class, the packs with free lanes, and how many lanes they have used.
         let mut open: [Vec<(u32, usize)>; 2] = Default::default();

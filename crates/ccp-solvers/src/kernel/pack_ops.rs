@@ -111,6 +111,12 @@ pub(super) fn prefetch_item<T>(items: *const T, index: usize) {
     (0..size_of::<T>() / size_of::<Lanes>()).for_each(|line| prefetch(first.wrapping_add(line)));
 }
 
+/// The node that lies this many doubles into the array.
+#[inline(always)]
+fn line(nodes: Shared<Lanes>, offset: u32) -> *mut Lanes {
+    nodes.pointer(0).cast::<f64>().wrapping_add(offset as usize).cast()
+}
+
 impl PackedBodies {
     /// Asks for what the packs after this one will need. The processor foresees neither the nodes
     /// nor, across pages, the coefficients; on a problem that fits its cache this would only cost time.
@@ -120,7 +126,7 @@ impl PackedBodies {
         prefetch_item(self.rigid.as_ptr(), index as usize + 2 * AHEAD);
         if let Some(next) = self.rigid.get(index as usize + AHEAD) {
             for &node in next.nodes.as_flattened() {
-                nodes.iter().for_each(|nodes| prefetch(nodes.pointer(node as usize)));
+                nodes.iter().for_each(|nodes| prefetch(line(*nodes, node)));
             }
         }
     }
@@ -131,22 +137,21 @@ impl PackedBodies {
         self.rigid.len() > CACHED_PACKS
     }
 
-    /// Bᵀv + Cx + `base` on one pack.
+    /// u + Cx on one pack.
+    #[inline(always)]
+    pub(super) fn soften<V: Wide>(&self, pack: usize, u: [V; 3], x: [V; 3]) -> [V; 3] {
+        match self.softness.get(pack) {
+            Some(softness) => plus(u, times(load(softness), x)),
+            None => u,
+        }
+    }
+
+    /// u + Bᵀv on one pack.
     ///
     /// # Safety
     /// `nodes` has every node, and no other thread writes this pack's.
     #[inline(always)]
-    pub(super) unsafe fn gather<V: Wide>(
-        &self,
-        pack: usize,
-        nodes: Shared<Lanes>,
-        x: [V; 3],
-        base: [V; 3],
-    ) -> [V; 3] {
-        let mut u = base;
-        if let Some(softness) = self.softness.get(pack) {
-            u = plus(u, times(load(softness), x));
-        }
+    pub(super) unsafe fn gather<V: Wide>(&self, pack: usize, nodes: Shared<Lanes>, mut u: [V; 3]) -> [V; 3] {
         match self.places[pack] {
             PackPlace::Rigid(index) => {
                 let rigid = &self.rigid[index as usize];
@@ -155,7 +160,7 @@ impl PackedBodies {
                     let mut rows = [&rigid.ratio; LANES];
                     for (row, &node) in rows.iter_mut().zip(indices) {
                         // SAFETY: the caller's promise.
-                        *row = unsafe { nodes.get(node as usize) };
+                        *row = unsafe { &*line(nodes, node) };
                     }
                     *side = V::columns(rows);
                 }
@@ -209,8 +214,8 @@ impl PackedBodies {
                     let rows = V::rows(sides[side]);
                     for (row, &node) in rows.iter().zip(&rigid.nodes[side]) {
                         // SAFETY: the caller's promise.
-                        let node = unsafe { nodes.get_mut(node as usize) };
-                        (V::load(node) + *row).store(node);
+                        let node = unsafe { &mut *line(nodes, node) };
+                        V::load(node).add_six(*row).store(node);
                     }
                 }
             }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use ccp_core::Friction;
 
 use super::layout::{Layout, Order};
+use super::pages::{large_vec, large_zeros};
 use super::sliced::Sliced;
 use super::{Isa, LANES, Lanes};
 use crate::small::Vec3;
@@ -26,9 +27,10 @@ pub(crate) struct Terms {
 
 /// Eight blocks that each join two nodes, whose linear parts are parallel (Newton's third law).
 /// A block on one node names it twice, with zeros for the second.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 #[repr(C)]
 pub(super) struct RigidPack {
+    /// Counted in doubles, which an address takes without a shift.
     pub(super) nodes: [[u32; LANES]; 2],
     /// The second node's linear part over the first's.
     pub(super) ratio: Lanes,
@@ -118,18 +120,16 @@ impl Packed {
                 (layout, form)
             }
         };
-        let terms = |pack: &[u32; LANES]| {
-            let mut terms = Terms::default();
+        let mut terms: Vec<Terms> = large_zeros(layout.packs.len());
+        for (terms, pack) in terms.iter_mut().zip(&layout.packs) {
             for (at, block) in members(pack).map(|(at, block)| (at, &system.blocks[block])) {
                 set_lane(&mut terms.q, at, block.q);
                 terms.limit.0[at] = if block.kind == Kind::Bilateral { FREE } else { block.limit };
             }
-            terms
-        };
+        }
         // Without friction every limit is 0, where the circular cone's kernel does the job.
         let set = if system.set == Friction::None { Friction::Cone } else { system.set };
-        let (terms, parallel) =
-            (layout.packs.iter().map(terms).collect(), system.parallel && layout.chunks.len() > 1);
+        let parallel = system.parallel && layout.chunks.len() > 1;
         Self { layout, form, terms, set, coulomb: system.coulomb, isa: system.isa, parallel }
     }
 
@@ -138,18 +138,18 @@ impl Packed {
     }
 
     pub(crate) fn zeros(&self) -> Vec<Triple> {
-        vec![Triple::default(); self.len()]
+        large_zeros(self.len())
     }
 
     /// Lays out three numbers of each block; empty lanes get zeros.
     pub(crate) fn pack(&self, of_block: impl Fn(usize) -> Vec3) -> Vec<Triple> {
-        pack_with(&self.layout, of_block)
+        let mut packed = self.zeros();
+        self.pack_into(&mut packed, of_block);
+        packed
     }
 
     pub(crate) fn pack_into(&self, packed: &mut [Triple], of_block: impl Fn(usize) -> Vec3) {
-        for (pack, triple) in self.layout.packs.iter().zip(packed) {
-            members(pack).for_each(|(at, block)| set_lane(triple, at, of_block(block)));
-        }
+        fill(&self.layout, packed, of_block);
     }
 
     pub(crate) fn unpack(&self, packed: &[Triple], out: &mut [Vec3]) {
@@ -164,13 +164,10 @@ impl Packed {
     }
 }
 
-fn pack_with(layout: &Layout, of_block: impl Fn(usize) -> Vec3) -> Vec<Triple> {
-    let triple = |pack: &[u32; LANES]| {
-        let mut triple = Triple::default();
-        members(pack).for_each(|(at, block)| set_lane(&mut triple, at, of_block(block)));
-        triple
-    };
-    layout.packs.iter().map(triple).collect()
+fn fill(layout: &Layout, packed: &mut [Triple], of_block: impl Fn(usize) -> Vec3) {
+    for (pack, triple) in layout.packs.iter().zip(packed) {
+        members(pack).for_each(|(at, block)| set_lane(triple, at, of_block(block)));
+    }
 }
 
 /// A planar body's (x, y, angle) takes the slots of a spatial one's linear and angular parts.
@@ -211,13 +208,14 @@ impl PackedBodies {
             }
             node_ranges.push(first..node_count);
         }
-        let soft = !bodies.softness.is_empty();
+        let mut softness = large_zeros(if bodies.softness.is_empty() { 0 } else { layout.packs.len() });
+        fill(layout, &mut softness, |block| bodies.softness(block));
         let mut packed = Self {
             places: Vec::with_capacity(layout.packs.len()),
-            rigid: Vec::with_capacity(layout.packs.len()),
+            rigid: large_vec(layout.packs.len()),
             loose_nodes: Lists::with_capacity(0, 0),
             loose_pieces: Vec::new(),
-            softness: if soft { pack_with(layout, |block| bodies.softness(block)) } else { Vec::new() },
+            softness,
             node_count,
             node_ranges,
         };
@@ -245,12 +243,15 @@ impl PackedBodies {
     fn add_rigid(&mut self, bodies: &Bodies, pack: &[u32; LANES], numbers: &[u32], ratios: &[f64]) {
         self.places.push(PackPlace::Rigid(self.rigid.len() as u32));
         // Empty lanes add zeros to a node that the pack uses anyway.
-        let spare = numbers[bodies.nodes.get(pack[0] as usize)[0] as usize];
-        let mut rigid = RigidPack { nodes: [[spare; LANES]; 2], ..RigidPack::default() };
+        let offset = |node: u32| numbers[node as usize] * LANES as u32;
+        let spare = offset(bodies.nodes.get(pack[0] as usize)[0]);
+        let zeros = Lanes([0.0; LANES]);
+        self.rigid.push(RigidPack { nodes: [[spare; LANES]; 2], ratio: zeros, rows: [[zeros; 9]; 3] });
+        let Some(rigid) = self.rigid.last_mut() else { return };
         for (at, block) in members(pack) {
             rigid.ratio.0[at] = ratios[block];
             for (side, (node, piece)) in bodies.of(block).enumerate() {
-                rigid.nodes[side..].iter_mut().for_each(|nodes| nodes[at] = numbers[node as usize]);
+                rigid.nodes[side..].iter_mut().for_each(|nodes| nodes[at] = offset(node));
                 for (row, values) in rigid.rows.iter_mut().zip(widened(bodies, piece)) {
                     if side == 0 {
                         (0..6).for_each(|slot| row[slot].0[at] = values[slot]);
@@ -260,7 +261,6 @@ impl PackedBodies {
                 }
             }
         }
-        self.rigid.push(rigid);
     }
 }
 

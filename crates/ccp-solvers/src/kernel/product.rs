@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Lanes;
 use super::pack_ops::{self, add_dot, advanced, block_columns, flat, load, load_piece, plus, splat, stored};
 use super::packed::{Form, Packed, Triple};
+use super::pages::{large_vec, large_zeros};
 use super::shared::{Shared, sum_over};
 use super::simd::{Four, Vector, Wide, dispatch};
 use crate::small::{self, Vec3};
@@ -12,15 +13,24 @@ use crate::system::{Bodies, Coupling};
 
 /// A packed vector x with its *image*, from which Ax takes no further product: the nodes'
 /// velocities Bx, or Ax itself.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct Point {
     pub(crate) x: Vec<Triple>,
     pub(super) image: Vec<Lanes>,
 }
 
+impl Clone for Point {
+    fn clone(&self) -> Self {
+        let (mut x, mut image) = (large_vec(self.x.len()), large_vec(self.image.len()));
+        x.extend_from_slice(&self.x);
+        image.extend_from_slice(&self.image);
+        Self { x, image }
+    }
+}
+
 impl Packed {
     pub(crate) fn point(&self, x: Vec<Triple>) -> Point {
-        let mut point = Point { x, image: vec![Lanes::default(); self.image_len()] };
+        let mut point = Point { x, image: large_zeros(self.image_len()) };
         if flat(&point.x).iter().any(|&entry| entry != 0.0) {
             self.refresh(&mut point);
         }
@@ -123,7 +133,11 @@ fn velocities_with<V: Wide>(
         *out = stored(match &packed.form {
             // SAFETY: the sizes were checked, and nothing writes the image.
             Form::Bodies(bodies) => unsafe {
-                bodies.gather(pack, Shared::read_only(&point.image), load(&point.x[pack]), base)
+                bodies.gather(
+                    pack,
+                    Shared::read_only(&point.image),
+                    bodies.soften(pack, base, load(&point.x[pack])),
+                )
             },
             Form::Matrix(_) => plus(base, load(&point.image.as_chunks().0[pack])),
         });

@@ -31,7 +31,7 @@ impl Sliced {
         }
         starts.push(slices);
         let area = if planar { 4 } else { 9 };
-        let (mut columns, mut values) = (Vec::with_capacity(slices), Vec::with_capacity(area * slices));
+        let (mut columns, mut values) = (Vec::with_capacity(slices), super::large_vec(area * slices));
         for (pack, blocks) in layout.packs.iter().enumerate() {
             columns.resize(starts[pack + 1], [(LANES * pack) as u32; LANES]);
             values.resize(area * starts[pack + 1], Lanes::default());

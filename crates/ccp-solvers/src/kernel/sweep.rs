@@ -63,7 +63,7 @@ fn sweep_with<V: Wide>(
             let own = x.pointer(3 * LANES * pack).cast::<Triple>();
             let old = load::<V>(&*own);
             let u = match &packed.form {
-                Form::Bodies(bodies) => bodies.gather(pack, nodes, old, q),
+                Form::Bodies(bodies) => bodies.gather(pack, nodes, bodies.soften(pack, q, old)),
                 Form::Matrix(matrix) => plus(matrix.rows(&packed.layout.packs[pack], x), q),
             };
             let new = updated(packed, update, pack, old, u);

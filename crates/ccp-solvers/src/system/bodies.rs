@@ -5,6 +5,7 @@ use std::ops::Range;
 use ccp_core::Problem;
 
 use super::{Block, Lists, NONE};
+use crate::kernel::large_vec;
 use crate::small::{Mat3, Vec3, ZERO};
 
 /// The most degrees of freedom in a node.
@@ -82,7 +83,7 @@ impl Bodies {
         // For each run: its node, numbered by first use, and the last piece on it.
         let mut uses = vec![(NONE, usize::MAX); run_count as usize];
         let mut nodes = Lists::with_capacity(blocks.len(), 2 * blocks.len());
-        let (mut pieces, mut node_count): (Vec<Piece>, u32) = (Vec::with_capacity(2 * blocks.len()), 0);
+        let (mut pieces, mut node_count): (Vec<Piece>, u32) = (large_vec(2 * blocks.len()), 0);
         for block in blocks {
             let first_piece = pieces.len();
             for (axis, (row, scale)) in block.range().zip(block.scales()).enumerate() {

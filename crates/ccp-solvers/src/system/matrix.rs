@@ -3,6 +3,7 @@
 use sprs::CsMat;
 
 use super::{Block, Bodies, Lists, NONE};
+use crate::kernel::large_vec;
 use crate::small::{self, Mat3, ZERO};
 
 /// Its pattern is symmetric and holds the diagonal. Each row starts with its diagonal block.
@@ -23,7 +24,7 @@ struct Builder {
 
 impl Builder {
     fn new(blocks: usize, entries: usize) -> Self {
-        let (pattern, columns) = (Lists::with_capacity(blocks, entries), Vec::with_capacity(entries + 1));
+        let (pattern, columns) = (Lists::with_capacity(blocks, entries), large_vec(entries + 1));
         Self { matrix: BlockMatrix { pattern, columns }, stored_at: vec![usize::MAX; blocks], row_start: 0 }
     }
 

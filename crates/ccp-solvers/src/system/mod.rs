@@ -276,7 +276,7 @@ fn scaled_blocks(problem: &Problem, scaling: Scaling, weights: &[f64]) -> Vec<Bl
         let block = Block { q: [0.0; 3], limit, scale, weight, first_row, rows: own.len() as u8, kind };
         Block { q: small::times(block.scales(), block.read(problem.r())), ..block }
     };
-    let mut blocks = Vec::with_capacity(cones.contacts() + cones.unilaterals() + cones.bilaterals());
+    let mut blocks = kernel::large_vec(cones.contacts() + cones.unilaterals() + cones.bilaterals());
     blocks.extend(cones.constraints().map(block));
     blocks
 }

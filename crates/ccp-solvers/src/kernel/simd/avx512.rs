@@ -84,10 +84,10 @@ fn four_rows(first: __m512d, second: __m512d, third: __m512d) -> [Avx512; 4] {
         let low = _mm512_permutex2var_pd(first, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), second);
         let high = _mm512_permutex2var_pd(first, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), second);
         [
-            Avx512(_mm512_maskz_shuffle_f64x2::<0x04>(0x3F, low, third)),
-            Avx512(_mm512_maskz_shuffle_f64x2::<0x1E>(0x3F, low, third)),
-            Avx512(_mm512_maskz_shuffle_f64x2::<0x24>(0x3F, high, third)),
-            Avx512(_mm512_maskz_shuffle_f64x2::<0x3E>(0x3F, high, third)),
+            Avx512(_mm512_shuffle_f64x2::<0x04>(low, third)),
+            Avx512(_mm512_shuffle_f64x2::<0x1E>(low, third)),
+            Avx512(_mm512_shuffle_f64x2::<0x24>(high, third)),
+            Avx512(_mm512_shuffle_f64x2::<0x3E>(high, third)),
         ]
     }
 }
@@ -132,6 +132,11 @@ impl Wide for Avx512 {
         let (first, second, third) = (unpack(a.0, b.0), unpack(c.0, d.0), unpack(e.0, f.0));
         let (even, odd) = (four_rows(first.0, second.0, third.0), four_rows(first.1, second.1, third.1));
         [even[0], odd[0], even[1], odd[1], even[2], odd[2], even[3], odd[3]]
+    }
+
+    #[inline(always)]
+    fn add_six(self, row: Self) -> Self {
+        Self(intrinsics!(_mm512_mask_add_pd(self.0, 0x3F, self.0, row.0)))
     }
 
     #[inline(always)]

@@ -138,8 +138,16 @@ pub(super) trait Wide: Vector<Stored = Lanes> + Sub<Output = Self> + Div<Output 
     fn if_negative(self, yes: Self, no: Self) -> Self;
     /// The first six entries of eight rows, as columns.
     fn columns(rows: [&Lanes; LANES]) -> [Self; 6];
-    /// The inverse of `columns`, padded with zeros.
+    /// The inverse of `columns`. The last two entries of each row are zeros, unless `add_six`
+    /// ignores them.
     fn rows(columns: [Self; 6]) -> [Self; LANES];
+
+    /// Adds the first six entries of one of `rows`.
+    #[inline(always)]
+    fn add_six(self, row: Self) -> Self {
+        self + row
+    }
+
     /// The first three entries of eight rows, as columns.
     fn quad_columns(rows: [Self::Quad; LANES]) -> [Self; 3];
 }
