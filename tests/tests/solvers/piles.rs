@@ -115,3 +115,21 @@ fn many_islands_are_solved_alike_on_any_number_of_threads() {
         1e-6,
     );
 }
+
+/// The plain interior point jams on these, and the first-order methods stall.
+#[test]
+fn auto_solves_dense_piles_with_high_friction() {
+    for (path, friction) in [("data/settled_320", 2.4), ("data/poorly_settled_320", 1.5)] {
+        let rough = Transform { friction, ..Transform::default() }.problem(&read(path));
+        converged("auto", &rough, &Options::default().model(Model::Coulomb));
+    }
+}
+
+/// Symmetric pyramids of discs at μ = 0.8. The small one is full of ties between pivots, and only
+/// long runs of sweeps solve the large one.
+#[test]
+fn the_pyramids_of_discs_are_solved() {
+    let coulomb = Options::default().model(Model::Coulomb);
+    converged("lemke", &read("tests/cases/pyramid_55.json.gz"), &coulomb);
+    converged("auto", &read("tests/cases/pyramid_210.json.gz"), &coulomb);
+}

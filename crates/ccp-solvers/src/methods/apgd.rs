@@ -7,8 +7,9 @@ use crate::small::Vec3;
 use crate::system::{Scaling, System};
 use crate::{Method, SolveError, Solver, Step, Task};
 
-/// What the estimate of the Lipschitz constant is multiplied by after each iteration.
-const RELAX: f64 = 0.97;
+/// What the estimate of the Lipschitz constant is multiplied by after each iteration. A slower
+/// decay lingers just below the true constant, where oscillations grow and force restarts.
+const RELAX: f64 = 0.9;
 const SMALLEST_LIPSCHITZ: f64 = 1e-6;
 
 /// Accelerated projected gradient descent with per-contact scaling, one product per iteration and

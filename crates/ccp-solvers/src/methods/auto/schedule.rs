@@ -81,11 +81,11 @@ impl Stage {
     pub(super) fn budget(self, coulomb: bool) -> Budget {
         let (steps, patience) = match (self.kind(), self.round()) {
             (Kind::Sweeps, None) => (10, usize::MAX),
-            (Kind::Sweeps, Some(_)) => (200, usize::MAX),
+            (Kind::Sweeps, Some(round)) => (usize::MAX, if round % 2 == 0 { 15_000 } else { 200 }),
             (Kind::Apgd, None) => (usize::MAX, 20_000),
             (Kind::Apgd, Some(round)) => (usize::MAX, 2000 << round.min(2)),
             (Kind::Ipm, _) if !coulomb => (100, 12),
-            (Kind::Ipm, None) => (1000, 50),
+            (Kind::Ipm, None) => (1000, 120),
             (Kind::Ipm, Some(_)) => (1000, 200),
             (Kind::Newton, None) => (40, 15),
             (Kind::Newton, Some(_)) => (100, if coulomb { 20 } else { 60 }),
@@ -105,6 +105,8 @@ impl Stage {
             values[round % values.len()] * 1.3f64.powi((round / values.len()) as i32)
         };
         Some(match (self.kind(), self.round()) {
+            // Loading a structure up from rest can find a state that no nearby iterate leads to.
+            (Kind::Sweeps, Some(0)) => Box::new(Sweeps::robust(system, &system.zeros())),
             (Kind::Sweeps, _) => Box::new(Sweeps::robust(system, best)),
             (Kind::Apgd, _) => Box::new(ApgdEngine::new(Packed::new(system, Order::Any), best)),
             (Kind::Ipm, None) => Box::new(InteriorPoint::near(system, matrix()?, best)),

@@ -9,6 +9,7 @@ use ccp_core::{Form, Friction};
 
 use super::cholesky::Cholesky;
 use super::lcp::Lcp;
+use super::uneven;
 use crate::engine::{Engine, run_alone};
 use crate::methods::infeasibility;
 use crate::small::Vec3;
@@ -99,7 +100,7 @@ impl WorkingSet<'_> {
         let violation = self.targets.iter().fold(0.0, |most: f64, target| most.max(-target));
         if violation > NOISE {
             // Unequal amounts keep the path from meeting many constraints at once.
-            let room = |edge: usize| violation * (2.0 + (edge as f64 * 0.618_033_988_749).fract());
+            let room = |edge: usize| violation * (1.0 + uneven(edge));
             (0..self.lcp.size).for_each(|edge| self.elasticity[edge] = room(edge));
             self.members.iter().for_each(|&member| self.elasticity[member] = 0.0);
             self.slacks.iter_mut().zip(&self.elasticity).for_each(|(slack, room)| *slack += room);

@@ -3,6 +3,7 @@
 use ccp_core::Friction;
 
 use super::lcp::Lcp;
+use super::uneven;
 use crate::engine::{Engine, run_alone};
 use crate::small::Vec3;
 use crate::system::System;
@@ -48,7 +49,8 @@ impl Solver for Lemke {
     }
 }
 
-/// The variables of w − Hz − z₀·1 = g.
+/// The variables of w − Hz − z₀·c = g. The covering vector c is uneven: in a symmetric stack, equal
+/// entries leave ties that rounding blurs, and the lexicographic rule then cycles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Variable {
     Slack(usize),
@@ -75,7 +77,7 @@ impl Tableau {
         self.nonzero.clear();
         match variable {
             Variable::Slack(row) => self.nonzero.push((row, 1.0)),
-            Variable::Artificial => self.nonzero.extend((0..self.lcp.size).map(|row| (row, -1.0))),
+            Variable::Artificial => self.nonzero.extend((0..self.lcp.size).map(|row| (row, -uneven(row)))),
             Variable::Unknown(at) => {
                 let entries = self.lcp.column(at).iter().enumerate().filter(|(_, entry)| **entry != 0.0);
                 self.nonzero.extend(entries.map(|(row, entry)| (row, -entry)));
@@ -86,7 +88,9 @@ impl Tableau {
     /// The row that blocks first; among ties the artificial variable's, else the lexicographic least.
     fn leaving_row(&self) -> Option<usize> {
         if self.entering == Variable::Artificial {
-            let lowest = (0..self.lcp.size).rev().min_by(|&a, &b| self.values[a].total_cmp(&self.values[b]));
+            let lowest = (0..self.lcp.size)
+                .rev()
+                .min_by(|&a, &b| (self.values[a] / uneven(a)).total_cmp(&(self.values[b] / uneven(b))));
             return lowest.filter(|&row| self.values[row] < 0.0);
         }
         let noise = SMALLEST_PIVOT * self.column.iter().fold(1e-3, |most: f64, entry| most.max(entry.abs()));
@@ -169,6 +173,6 @@ impl Engine for Tableau {
 
     /// The residual says little until the last pivot.
     fn patience(&self) -> usize {
-        100 + 20 * self.lcp.size
+        100 + 100 * self.lcp.size
     }
 }
