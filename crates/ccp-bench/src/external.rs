@@ -184,16 +184,32 @@ struct Answer {
     #[serde(skip)]
     impulses: Vec<f64>,
     seconds: Option<f64>,
-    iterations: Option<usize>,
+    iterations: Option<Count>,
     #[serde(default)]
     history: Vec<Iterate>,
 }
 
 #[derive(Deserialize)]
 struct Iterate {
-    iteration: usize,
+    iteration: Count,
     seconds: f64,
     impulses: Vec<f64>,
+}
+
+/// A whole number, which a program without integers writes as `40.0`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+struct Count(usize);
+
+impl TryFrom<f64> for Count {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        let whole = (0.0..1e15).contains(&number) && number.fract() == 0.0;
+        whole
+            .then_some(Self(number as usize))
+            .ok_or_else(|| format!("expected a count of iterations, found {number}"))
+    }
 }
 
 impl Answer {
@@ -217,7 +233,7 @@ impl Answer {
         {
             return Err(invalid(format!(
                 "iteration {} of the history has not one impulse per row",
-                iterate.iteration
+                iterate.iteration.0
             )));
         }
         Ok(Self { impulses, ..extras })
@@ -235,7 +251,8 @@ impl Solver for External {
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
-        let answer = Answer { impulses: task.start().to_vec(), iterations: Some(0), ..Answer::default() };
+        let answer =
+            Answer { impulses: task.start().to_vec(), iterations: Some(Count(0)), ..Answer::default() };
         Ok(Box::new(Call { solver: self, task, answer }))
     }
 }
@@ -271,14 +288,14 @@ impl Method for Call<'_> {
 
     fn iterations(&self) -> Option<usize> {
         let recorded = self.answer.history.last().map(|last| last.iteration);
-        Some(self.answer.iterations.or(recorded).unwrap_or(1))
+        Some(self.answer.iterations.or(recorded).map_or(1, |count| count.0))
     }
 
     fn replay(&mut self, record: &mut dyn FnMut(usize, Duration, &[f64])) {
         // No iterate comes later than the answer, and a huge time must not overflow the driver's sum.
         let end = self.answer.seconds.unwrap_or(f64::MAX).min(1e9);
         for iterate in &self.answer.history {
-            record(iterate.iteration, duration(iterate.seconds.min(end)), &iterate.impulses);
+            record(iterate.iteration.0, duration(iterate.seconds.min(end)), &iterate.impulses);
         }
     }
 }

@@ -29,7 +29,7 @@ fn its_history_becomes_a_curve() {
     let history = r#"[{"iteration": 2, "seconds": 0, "impulses": [1, 0, 0]}]"#;
     let line = answering(
         &desk,
-        &format!(r#"{{"impulses": [1.6, -0.8, 0], "iterations": 5, "history": {history}}}"#),
+        &format!(r#"{{"impulses": [1.6, -0.8, 0], "iterations": 5.0, "history": {history}}}"#),
     );
     desk.ccp(&format!("{line} --history h.csv")).exits(0);
     let rows = desk.csv("h.csv");
@@ -54,6 +54,7 @@ fn a_bad_answer_or_definition_is_an_error_with_its_cause() {
     let desk = Desk::new();
     for (answer, cause) in [
         (r#"{"impulses": [1, 2]}"#, "3 rows"),
+        (r#"{"impulses": [1.6, -0.8, 0], "iterations": 2.5}"#, "count of iterations"),
         (r#"{"impulses": [1, NaN, 0]}"#, "solution.json"),
         (r#"{"impulses": [1.6, -0.8, 0], "seconds": -1}"#, "negative"),
         (
