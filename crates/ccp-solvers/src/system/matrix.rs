@@ -58,16 +58,31 @@ impl BlockMatrix {
         for (block, index) in blocks.iter().zip(0u32..) {
             places.extend((0..block.rows()).map(|axis| (index, axis as u32, block.scales()[axis])));
         }
+        let triple_rows = 3 * blocks.partition_point(|block| block.rows() == 3);
         let block_area = blocks.first().map_or(1, |block| block.rows().pow(2));
         let mut builder = Builder::new(blocks.len(), n.nnz() / block_area + blocks.len());
         for (index, block) in blocks.iter().enumerate() {
             builder.row(index, |builder| {
                 for (axis, (row, scale)) in block.range().zip(block.scales()).enumerate() {
                     let range = n.indptr().outer_inds_sz(row);
-                    let entries = n.indices()[range.clone()].iter().zip(&n.data()[range]);
-                    for (&column, &value) in entries.filter(|(_, value)| **value != 0.0) {
+                    let (mut columns, mut values) = (&n.indices()[range.clone()], &n.data()[range]);
+                    while let (Some(&column), Some(&value)) = (columns.first(), values.first()) {
                         let (other, other_axis, other_scale) = places[column];
-                        builder.entry(other)[other_axis as usize][axis] = scale * value * other_scale;
+                        // Most rows come in whole triples, which take one look-up.
+                        let triple = other_axis == 0
+                            && column + 2 < triple_rows
+                            && columns.get(2) == Some(&(column + 2));
+                        if let ([a, b, c, ..], true) = (values, triple && value != 0.0) {
+                            let (entry, tangent) = (builder.entry(other), scale * places[column + 1].2);
+                            [entry[0][axis], entry[1][axis], entry[2][axis]] =
+                                [scale * a * other_scale, tangent * b, tangent * c];
+                            (columns, values) = (&columns[3..], &values[3..]);
+                            continue;
+                        }
+                        if value != 0.0 {
+                            builder.entry(other)[other_axis as usize][axis] = scale * value * other_scale;
+                        }
+                        (columns, values) = (&columns[1..], &values[1..]);
                     }
                 }
             });
