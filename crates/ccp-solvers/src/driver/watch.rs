@@ -1,7 +1,7 @@
 //! When to measure an iteration's residual, and when it has stalled.
 
 /// Iterations before the first routine measurement; each costs several of them.
-const FIRST_ROUTINE: usize = 32;
+const FIRST_ROUTINE: usize = 64;
 /// What the best residual must fall to, within a method's patience, to count as progress.
 const PROGRESS: f64 = 0.9;
 

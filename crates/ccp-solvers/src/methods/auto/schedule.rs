@@ -80,7 +80,7 @@ impl Stage {
 
     pub(super) fn budget(self, coulomb: bool) -> Budget {
         let (steps, patience) = match (self.kind(), self.round()) {
-            (Kind::Sweeps, None) => (10, usize::MAX),
+            (Kind::Sweeps, None) => (3, usize::MAX),
             (Kind::Sweeps, Some(round)) => (usize::MAX, if round % 2 == 0 { 15_000 } else { 200 }),
             (Kind::Apgd, None) => (usize::MAX, 20_000),
             (Kind::Apgd, Some(round)) => (usize::MAX, 2000 << round.min(2)),
