@@ -6,9 +6,22 @@ mod transform;
 
 use std::path::{Path, PathBuf};
 
+use ccp_core::Friction;
+
 pub use pile::pile;
 pub use random::{random_global, random_problem, random_vector};
 pub use transform::{Transform, localized};
+
+/// One friction set of each kind.
+pub const SETS: [Friction; 7] = [
+    Friction::Cone,
+    Friction::Pyramid,
+    Friction::Polygon(5),
+    Friction::Cylinder,
+    Friction::Box,
+    Friction::Prism(6),
+    Friction::None,
+];
 
 /// A path from the repository's root.
 pub fn in_repository(path: &str) -> PathBuf {

@@ -74,6 +74,8 @@ pub enum Step {
     Estimated(f64),
     /// There is a new iterate, and the method has nothing more to try.
     Finished,
+    /// The method has stopped, because what it would do next cannot end within the time limit.
+    OutOfTime,
     /// This direction may prove that there is no solution. The driver checks it, and ends the solve.
     Infeasible(Vec<f64>),
     /// The method broke down; the solve returns this error.

@@ -1,6 +1,7 @@
 //! The core and the solvers, through their public interfaces.
 
 mod agreement;
+mod awkward;
 mod closed_forms;
 mod driver;
 mod formulations;
@@ -13,18 +14,9 @@ mod validation;
 
 use ccp_core::{Cones, Friction, Problem};
 use ccp_solvers::{Options, Registry, Solution};
+use ccp_tests::SETS;
 use proptest::test_runner::{Config, RngSeed};
 use sprs::CsMat;
-
-const SETS: [Friction; 7] = [
-    Friction::Cone,
-    Friction::Pyramid,
-    Friction::Polygon(5),
-    Friction::Cylinder,
-    Friction::Box,
-    Friction::Prism(6),
-    Friction::None,
-];
 
 fn seeded(cases: u32) -> Config {
     Config {

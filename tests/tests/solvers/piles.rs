@@ -133,3 +133,11 @@ fn the_pyramids_of_discs_are_solved() {
     converged("lemke", &read("tests/cases/pyramid_55.json.gz"), &coulomb);
     converged("auto", &read("tests/cases/pyramid_210.json.gz"), &coulomb);
 }
+
+#[test]
+fn clarabel_is_not_started_on_a_factorization_that_would_outlast_the_limit() {
+    let solution =
+        solve("clarabel", &pile(24, 1), &Options::default().time_limit(std::time::Duration::from_secs(1)));
+    assert_eq!((solution.status(), solution.iterations()), (ccp_solvers::Status::TimeLimit, 0));
+    assert!(solution.notes()[0].contains("not started"));
+}

@@ -95,6 +95,8 @@ impl<'a, S: Solver + ?Sized> OuterLoop<'a, S> {
             // Only the relaxation is infeasible: more slip opens its constraints.
             let size = problem.r().iter().fold(0.0, |most: f64, r| most.max(r.abs()));
             next.iter_mut().zip(&self.values).for_each(|(next, old)| *next = 2.0 * old + size);
+        } else if solution.status == Status::TimeLimit {
+            return Step::OutOfTime;
         } else if solution.status == Status::Diverged || !self.residual.is_finite() {
             return Step::Finished;
         } else if self.fruitless > 3 {

@@ -96,6 +96,7 @@ impl<'a> Run<'a> {
             let (estimate, forced) = match step {
                 Step::Iterated => (None, None),
                 Step::Estimated(estimate) => (Some(estimate), None),
+                Step::OutOfTime => (None, Some(Status::TimeLimit)),
                 Step::Finished => (None, Some(Status::Stalled)),
                 Step::Infeasible(direction) => {
                     (None, Some(self.certify(&direction).unwrap_or(Status::Stalled)))

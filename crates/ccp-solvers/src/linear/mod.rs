@@ -66,6 +66,15 @@ impl Plan {
         Some(Self { ordering, nodes, assembled, bytes: blocks * block_bytes, cost })
     }
 
+    /// The plan of a method that cannot do without one.
+    pub(crate) fn required(name: &str, system: &System, form: Option<Form>) -> Result<Self, SolveError> {
+        Self::new(system, form).ok_or_else(|| {
+            let cause =
+                format!("{name} needs a factorization that does not fit in memory; auto and apgd need none");
+            SolveError::Unsupported(cause)
+        })
+    }
+
     /// Whether there is room now, when other islands may have taken some.
     pub(crate) fn still_fits(&self) -> bool {
         memory::has_room(self.bytes)
@@ -111,12 +120,7 @@ pub(crate) struct NewtonMatrix {
 impl NewtonMatrix {
     /// For a method that runs alone, in the form that the task asks for.
     pub(crate) fn for_task(name: &str, system: &System, task: &Task) -> Result<Self, SolveError> {
-        let too_large = || {
-            let cause =
-                format!("{name} needs a factorization that does not fit in memory; auto and apgd need none");
-            SolveError::Unsupported(cause)
-        };
-        Ok(Self::new(system, Plan::new(system, task.form()).ok_or_else(too_large)?, task.clock.clone()))
+        Ok(Self::new(system, Plan::required(name, system, task.form())?, task.clock.clone()))
     }
 
     /// W must be symmetric unless the system is under Coulomb's model.

@@ -1,7 +1,7 @@
 //! The methods' derivatives against differences, and their cost in products.
 
 use ccp_core::{Friction, Model, Residual};
-use ccp_tests::{assert_close, pile, random_problem, random_vector};
+use ccp_tests::{SETS, assert_close, pile, random_problem, random_vector};
 
 use super::cpg::Descent;
 use super::smoothed::smooth_law;
@@ -23,16 +23,7 @@ fn assert_derivative(map: impl Fn(Vec3) -> (Vec3, Mat3), z: Vec3) {
 
 #[test]
 fn each_law_has_the_derivative_that_differences_give() {
-    let sets = [
-        Friction::Cone,
-        Friction::Pyramid,
-        Friction::Polygon(5),
-        Friction::Cylinder,
-        Friction::Box,
-        Friction::Prism(6),
-        Friction::None,
-    ];
-    for (seed, set) in (0..70).zip(sets.into_iter().cycle()) {
+    for (seed, set) in (0..70).zip(SETS.into_iter().cycle()) {
         let problem = random_problem(seed);
         let estimate = vec![1.0; problem.cones().contacts()];
         let problem = problem.with_friction(set, Some(&estimate)).unwrap();

@@ -12,6 +12,7 @@ use program::Program;
 pub(super) use program::corners;
 
 use super::infeasibility;
+use crate::linear::Plan;
 use crate::system::{Scaling, System};
 use crate::{Capabilities, Method, SolveError, Solver, Step, Task};
 
@@ -21,6 +22,8 @@ const ROOT: f64 = 1.6;
 const TIGHTEST: f64 = 1e-16;
 /// If Clarabel ends by itself above this scaled residual, its answer may be a ray instead.
 const FAR_OFF: f64 = 1e-5;
+/// Nothing can stop Clarabel inside a factorization, so from this many rows on its cost is found first.
+const LARGE: usize = 15_000;
 const MOST_ITERATIONS: usize = 200;
 /// A history re-runs Clarabel once for each point. All of that takes at most this long, or three
 /// times the solve, so a slow solve gets fewer points.
@@ -46,6 +49,15 @@ impl Solver for Clarabel {
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
         let problem = task.problem();
         let wants_primal = task.form().map_or(problem.is_global(), |form| form == Form::Primal);
+        if problem.rows() > LARGE {
+            let form = if wants_primal { Form::Primal } else { Form::Dual };
+            let seconds =
+                1e-9 * Plan::required("clarabel", &System::new(task, Scaling::Isotropic), Some(form))?.cost;
+            if task.time_left().is_some_and(|left| seconds > left.as_secs_f64()) {
+                task.note("Clarabel was not started: one of its iterations would outlast the time limit");
+                return Ok(Box::new(NotStarted(task)));
+            }
+        }
         let primal = wants_primal.then(|| program::primal(problem)).flatten();
         if problem.n().is_some() && !System::new(task, Scaling::Isotropic).is_symmetric() {
             task.note("Clarabel solved with the symmetric part of N; the residual is that of N as given");
@@ -59,6 +71,22 @@ impl Solver for Clarabel {
             times: Vec::new(),
             iterations: 0,
         }))
+    }
+}
+
+struct NotStarted<'a>(&'a Task);
+
+impl Method for NotStarted<'_> {
+    fn step(&mut self) -> Step {
+        Step::OutOfTime
+    }
+
+    fn impulses(&mut self, out: &mut [f64]) {
+        out.copy_from_slice(self.0.start());
+    }
+
+    fn iterations(&self) -> Option<usize> {
+        Some(0)
     }
 }
 
