@@ -4,7 +4,7 @@ Run it with a Python that has pychrono:
 
     python benches/dynamics/against_chrono.py --ccp target/release/ccp 1000 16000
 
-Both start from the same sphere positions and run the scene's full duration. Times are the
+Both start from the same sphere positions. Times are the
 processor time of the steps alone.
 Penetration is measured here from the positions, in the same way for both.
 """
@@ -64,8 +64,8 @@ def frame_centres(path: Path, count: int) -> Positions:
     return [values[first : first + 3] for first in range(0, len(values), 3)]
 
 
-def run_ccp(ccp: str, count: int, out: Path) -> tuple[Run, dict[str, Any], Positions]:
-    simulate(ccp, count, out, "--frames", str(SAMPLES))
+def run_ccp(ccp: str, count: int, duration: float, out: Path) -> tuple[Run, dict[str, Any], Positions]:
+    simulate(ccp, count, out, "--frames", str(SAMPLES), "--set", f"duration={duration}")
     scene = json.loads((out / "scene-as-run.json").read_text())
     summary = json.loads((out / "summary.json").read_text())
     fill = scene["fills"][0]
@@ -140,13 +140,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("counts", type=int, nargs="+", help="numbers of spheres, 100 or more")
     parser.add_argument("--ccp", default="target/release/ccp")
-    parser.add_argument("--solvers", nargs="+", default=["psor:50:cold", "psor:50:warm"], help="psor|bb|apgd:ITERATIONS:warm|cold")
+    parser.add_argument(
+        "--solvers", nargs="+", default=["psor:50:cold", "psor:50:warm"], help="psor|bb|apgd:ITERATIONS:warm|cold"
+    )
+    parser.add_argument("--duration", type=float, default=5.0, help="seconds, in multiples of 0.5")
     parser.add_argument("--collision", choices=["bullet", "multicore"], default="bullet")
     args = parser.parse_args()
     print("spheres program                ms/step  ratio  contacts  penetration (m): max, mean, last")
     for count in args.counts:
         with tempfile.TemporaryDirectory() as folder:
-            ours, scene, start = run_ccp(args.ccp, count, Path(folder))
+            ours, scene, start = run_ccp(args.ccp, count, args.duration, Path(folder))
         report(count, "ccp", ours, ours)
         for solver in args.solvers:
             report(count, f"chrono {solver}", run_chrono(scene, start, solver, args.collision), ours)

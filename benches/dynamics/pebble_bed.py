@@ -20,7 +20,9 @@ STEP = 0.005
 def measure(ccp: str, count: int, steps: int, out: Path) -> str:
     changes = [f"count={count}", "looseness=0.02", f"duration={steps * STEP}"]
     command = [ccp, "simulate", "pebble-bed", "--threads", "1", "--frames", "1", "--out", str(out)]
-    child = subprocess.Popen(command + [f"--set={change}" for change in changes], stdout=subprocess.DEVNULL)
+    child = subprocess.Popen(
+        command + [f"--set={change}" for change in changes], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         raise SystemExit(f"ccp failed on {count} pebbles")
@@ -39,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("counts", type=int, nargs="+", help="numbers of pebbles")
     parser.add_argument("--ccp", default="target/release/ccp")
-    parser.add_argument("--steps", type=int, default=20)
+    parser.add_argument("--steps", type=int, default=40)
     args = parser.parse_args()
     print(" pebbles  contacts   ms/step  ns/contact/iteration  peak MB")
     for count in args.counts:

@@ -98,7 +98,7 @@ fn lemke_cost(lab: &Lab, draft: &mut Draft) -> Result<()> {
         "LCP steps solved",
         "QP time",
     ]);
-    let mut rows = Vec::new();
+    let (mut rows, mut time_outs) = (Vec::new(), Vec::new());
     for (count, mu, papers) in PYRAMIDS.into_iter().filter(|row| row.0 <= most) {
         let (contacts, [lcp, qp]) = pyramid(lab, count, mu)?;
         let ending = if lcp.timed_out { ", then a time-out" } else { "" };
@@ -114,6 +114,7 @@ fn lemke_cost(lab: &Lab, draft: &mut Draft) -> Result<()> {
             solved,
             Cell::seconds(qp.seconds_a_step()),
         ]);
+        time_outs.extend(lcp.timed_out.then_some((contacts as f64, lcp.seconds_a_step())));
         rows.push((count, mu, contacts as f64, [lcp, qp].map(|effort| effort.seconds_a_step())));
     }
     let times = |mu: f64, scheme: usize| {
@@ -152,6 +153,11 @@ fn lemke_cost(lab: &Lab, draft: &mut Draft) -> Result<()> {
             let line = Series::line(format!("{name} ({solver}), μ = {mu}"), times(mu, scheme));
             figure = figure.series(line.color(Color::of_solver(solver)).dash(dash).marker(Marker::Circle));
         }
+    }
+    if !time_outs.is_empty() {
+        figure = figure.series(
+            Series::scatter("timed out", time_outs).color(Color::GREY).marker(Marker::Cross).weight(2.0),
+        );
     }
     draft
         .heading("Lemke's cost")

@@ -299,7 +299,7 @@ pub(super) fn friction_models(lab: &Lab, draft: &mut Draft) -> Result<()> {
     let mut problems: Vec<_> =
         lab.exported()?.into_iter().map(|file| (format!("{}: ", file.name), file.problem)).collect();
     if problems.is_empty() {
-        let (count, time) = lab.pick((620, 2.0), (150, 1.6));
+        let (count, time) = lab.pick((720, 2.0), (150, 1.6));
         let pile = lab.simulate(&scene(
             "fill",
             &[("count", &count), ("mu", &0.8), ("duration", &time), ("model", &Model::Coulomb)],

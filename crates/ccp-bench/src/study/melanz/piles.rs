@@ -238,7 +238,7 @@ pub(in crate::study) fn scaling(lab: &Lab, draft: &mut Draft) -> Result<()> {
         )
         .or_because("The two runs part ways, and a small pile's count depends on its few hardest steps.");
     draft
-        .claim("Anti-relaxation costs relatively more iterations on the largest pile than on the smallest", "increasingly costly", format!("anti-relaxed over relaxed: {}", list(costs.iter().copied())), costs[costs.len() - 1] > costs[0].max(1.0))
+        .claim("Anti-relaxation costs relatively more iterations on the largest pile: over 1.5 times", "increasingly costly", format!("anti-relaxed over relaxed: {}", list(costs.iter().copied())), costs[costs.len() - 1] > 1.5)
         .or_because("On large piles most steps of both models end on our iteration limit, which hides any difference.");
 
     let figure = |axis, points| {
