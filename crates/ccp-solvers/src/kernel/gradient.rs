@@ -2,16 +2,20 @@
 
 use std::ops::Range;
 
-use super::pack_ops::{
-    AHEAD, add_dot, advanced, load, minus, plus, prefetch_item, project, stored, times, with_slip,
-};
+use ccp_core::Friction;
+
+use super::pack_ops::{add_dot, advanced, load, minus, plus, project, stored, times, with_slip};
 use super::packed::{Form, Packed, PackedBodies, PackedMatrix, Terms, Triple};
 use super::pages::large_zeros;
 use super::product::Point;
 use super::shared::{Shared, sum_over};
-use super::simd::{Wide, dispatch};
+use super::simd::{Four, Vector, Wide, dispatch};
 use super::sliced::Sliced;
 use super::{LANES, Lanes};
+
+/// Packs that are gathered, then projected, then scattered. Three short loops overlap their
+/// latencies better than one long one, and two tiles fit the first-level cache.
+const TILE: usize = 4;
 
 /// The step from y = x + momentum·(x − previous) to next = P(y − length·û(y)).
 #[derive(Clone, Copy)]
@@ -35,18 +39,27 @@ pub(crate) struct StepSums {
     pub(crate) uphill: f64,
 }
 
+/// Room that a step needs, kept between steps.
+#[derive(Debug, Default)]
+pub(crate) struct StepScratch {
+    /// The nodes' velocities at y.
+    ahead: Vec<Lanes>,
+    /// The next iterate, block by block.
+    spread: Vec<Four>,
+}
+
 impl Packed {
-    /// Takes the step, with one product. `ahead` is scratch.
+    /// Takes the step, with one product.
     pub(crate) fn gradient_step(
         &self,
         step: GradientStep,
         next: &mut Point,
-        ahead: &mut Vec<Lanes>,
+        scratch: &mut StepScratch,
     ) -> StepSums {
         [step.current, step.previous, next].into_iter().for_each(|point| self.check(point));
         let [square, curvature, uphill] = match &self.form {
-            Form::Bodies(bodies) => self.step_on_bodies(bodies, step, next, ahead),
-            Form::Matrix(matrix) => self.step_on_matrix(matrix, step, next, ahead),
+            Form::Bodies(bodies) => self.step_on_bodies(bodies, step, next, &mut scratch.ahead),
+            Form::Matrix(matrix) => self.step_on_matrix(matrix, step, next, &mut scratch.spread),
         };
         StepSums { square, curvature, uphill }
     }
@@ -89,10 +102,10 @@ impl Packed {
         matrix: &PackedMatrix,
         step: GradientStep,
         next: &mut Point,
-        spread: &mut Vec<Lanes>,
+        spread: &mut Vec<Four>,
     ) -> [f64; 3] {
         let sliced = matrix.sliced.get_or_init(|| Sliced::new(&matrix.matrix, &self.layout, matrix.planar));
-        spread.resize(LANES * self.len(), Lanes::default());
+        spread.resize(LANES * self.len(), Four::default());
         let (x, lines) = (Shared::new(&mut next.x), Shared::new(spread.as_chunks_mut().0));
         let [square, uphill] = sum_over(&self.layout.chunks, self.parallel, &|packs| {
             // SAFETY: chunks do not overlap.
@@ -118,7 +131,7 @@ fn extrapolated<V: Wide>(momentum: f64, current: &Triple, previous: &Triple) -> 
 /// Returns the next iterate of one pack, and adds to the sums of dᵀd and of `uphill`.
 #[inline(always)]
 fn descend<V: Wide>(
-    packed: &Packed,
+    (set, coulomb): (Friction, bool),
     step: GradientStep,
     (terms, x): (&Terms, &Triple),
     y: [V; 3],
@@ -126,8 +139,8 @@ fn descend<V: Wide>(
     sums: &mut [V; 2],
 ) -> [V; 3] {
     let limit = V::load(&terms.limit);
-    let gradient = if packed.coulomb { with_slip(packed.set, limit, u) } else { u };
-    let next = project(packed.set, limit, advanced(y, V::splat(-step.length), gradient));
+    let gradient = if coulomb { with_slip(set, limit, u) } else { u };
+    let next = project(set, limit, advanced(y, V::splat(-step.length), gradient));
     let back = minus(y, next);
     sums[0] = add_dot(sums[0], back, back);
     let slope = if step.test_gradient { gradient } else { back };
@@ -176,38 +189,44 @@ fn bodies_with<V: Wide>(
     out: &mut [Triple],
     [ahead, image]: [Shared<Lanes>; 2],
 ) -> [f64; 3] {
-    let (mut sums, mut soft, mut waiting) = ([V::zero(); 2], V::zero(), [V::zero(); 3]);
-    let packs = first..first + out.len();
-    let (terms, current, previous) =
-        (&packed.terms[packs.clone()], &step.current.x[packs.clone()], &step.previous.x[packs]);
-    let streams = bodies.streams();
-    for (at, out) in out.iter_mut().enumerate() {
-        let pack = first + at;
-        if streams {
-            bodies.look_ahead(pack, [ahead, image]);
-            prefetch_item(terms.as_ptr(), at + 2 * AHEAD);
-            prefetch_item(current.as_ptr(), at + 2 * AHEAD);
-            prefetch_item(previous.as_ptr(), at + 2 * AHEAD);
-            prefetch_item(std::ptr::from_ref(out), 2 * AHEAD);
+    let (mut sums, mut soft) = ([V::zero(); 2], V::zero());
+    let mut velocities = [Triple::default(); TILE];
+    let usual = packed.set == Friction::Cone && !step.test_gradient && bodies.softness.is_empty();
+    for (first, out) in (first..).step_by(TILE).zip(out.chunks_mut(TILE)) {
+        let packs = first..first + out.len();
+        let (terms, current, previous) =
+            (&packed.terms[packs.clone()], &step.current.x[packs.clone()], &step.previous.x[packs.clone()]);
+        for ((pack, terms), u) in packs.clone().zip(terms).zip(&mut velocities) {
+            // SAFETY: the sizes were checked, and nothing writes `ahead` during a phase.
+            *u = stored::<V>(unsafe { bodies.gather(pack, ahead, load(&terms.q)) });
         }
-        let y = extrapolated::<V>(step.momentum, &current[at], &previous[at]);
-        // SAFETY: the sizes were checked, and nothing writes `ahead` during a phase.
-        let u = unsafe { bodies.gather(pack, ahead, bodies.soften(pack, load(&terms[at].q), y)) };
-        let next = descend(packed, step, (&terms[at], &current[at]), y, u, &mut sums);
-        *out = stored(next);
-        if let Some(softness) = bodies.softness.get(pack) {
-            soft = add_dot(soft, minus(next, y), times(load(softness), minus(next, y)));
+        // The usual case has a loop of its own, whose values stay in registers.
+        if usual {
+            let (law, step) =
+                ((Friction::Cone, packed.coulomb), GradientStep { test_gradient: false, ..step });
+            for ((at, out), u) in out.iter_mut().enumerate().zip(&velocities) {
+                bodies.prefetch_half(first + at + TILE, 0);
+                let y = extrapolated::<V>(step.momentum, &current[at], &previous[at]);
+                *out = stored(descend(law, step, (&terms[at], &current[at]), y, load(u), &mut sums));
+            }
+        } else {
+            let law = (packed.set, packed.coulomb);
+            for ((at, out), u) in out.iter_mut().enumerate().zip(&velocities) {
+                bodies.prefetch_half(first + at + TILE, 0);
+                let y = extrapolated::<V>(step.momentum, &current[at], &previous[at]);
+                let u = bodies.soften(first + at, load(u), y);
+                let next = descend(law, step, (&terms[at], &current[at]), y, u, &mut sums);
+                *out = stored(next);
+                if let Some(softness) = bodies.softness.get(first + at) {
+                    soft = add_dot(soft, minus(next, y), times(load(softness), minus(next, y)));
+                }
+            }
         }
-        // The scatter lags by one pack, so that it does not wait for the square root and the division.
-        if at > 0 {
+        for (pack, next) in packs.zip(out) {
+            bodies.prefetch_half(pack + TILE, 1);
             // SAFETY: the sizes were checked, and this is one chunk of the running phase.
-            unsafe { bodies.scatter(pack - 1, image, waiting) };
+            unsafe { bodies.scatter::<V>(pack, image, load(next)) };
         }
-        waiting = next;
-    }
-    if let Some(last) = out.len().checked_sub(1) {
-        // SAFETY: as above.
-        unsafe { bodies.scatter(first + last, image, waiting) };
     }
     [sums[0].sum(), soft.sum(), sums[1].sum()]
 }
@@ -221,7 +240,7 @@ fn product_ahead<V: Wide>(step: GradientStep, pack: usize) -> [V; 3] {
     )
 }
 
-dispatch!(fn matrix_chunk = matrix_with(packed: &Packed, step: GradientStep, first: usize, out: &mut [Triple], spread: &mut [[Lanes; LANES]]) -> [f64; 2]);
+dispatch!(fn matrix_chunk = matrix_with(packed: &Packed, step: GradientStep, first: usize, out: &mut [Triple], spread: &mut [[Four; LANES]]) -> [f64; 2]);
 
 #[inline(always)]
 fn matrix_with<V: Wide>(
@@ -229,15 +248,22 @@ fn matrix_with<V: Wide>(
     step: GradientStep,
     first: usize,
     out: &mut [Triple],
-    spread: &mut [[Lanes; LANES]],
+    spread: &mut [[Four; LANES]],
 ) -> [f64; 2] {
-    let (mut sums, zero) = ([V::zero(); 2], V::zero());
+    let mut sums = [V::zero(); 2];
     for ((pack, out), lines) in (first..).zip(out).zip(spread) {
         let y = extrapolated::<V>(step.momentum, &step.current.x[pack], &step.previous.x[pack]);
         let u = plus(product_ahead(step, pack), load(&packed.terms[pack].q));
-        let next = descend(packed, step, (&packed.terms[pack], &step.current.x[pack]), y, u, &mut sums);
+        let next = descend(
+            (packed.set, packed.coulomb),
+            step,
+            (&packed.terms[pack], &step.current.x[pack]),
+            y,
+            u,
+            &mut sums,
+        );
         *out = stored(next);
-        let rows = V::rows([next[0], next[1], next[2], zero, zero, zero]);
+        let rows = V::quad_rows(next);
         for lane in 0..LANES {
             rows[lane].store(&mut lines[lane]);
         }
@@ -245,7 +271,7 @@ fn matrix_with<V: Wide>(
     [sums[0].sum(), sums[1].sum()]
 }
 
-dispatch!(fn product_chunk = product_with(sliced: &Sliced, step: GradientStep, first: usize, next: &[Triple], spread: &[Lanes], out: &mut [Triple]) -> [f64; 1]);
+dispatch!(fn product_chunk = product_with(sliced: &Sliced, step: GradientStep, first: usize, next: &[Triple], spread: &[Four], out: &mut [Triple]) -> [f64; 1]);
 
 #[inline(always)]
 fn product_with<V: Wide>(
@@ -253,7 +279,7 @@ fn product_with<V: Wide>(
     step: GradientStep,
     first: usize,
     next: &[Triple],
-    spread: &[Lanes],
+    spread: &[Four],
     out: &mut [Triple],
 ) -> [f64; 1] {
     let mut curvature = V::zero();

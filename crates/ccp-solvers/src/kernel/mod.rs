@@ -4,6 +4,7 @@
 // Indexed loops over short arrays of vectors unroll where closures would lose the instruction set.
 #![allow(clippy::needless_range_loop)]
 
+mod body_ops;
 mod elimination;
 mod gradient;
 mod layout;
@@ -19,7 +20,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use gradient::{GradientStep, StepSums};
+pub(crate) use gradient::{GradientStep, StepScratch, StepSums};
 pub(crate) use layout::Order;
 pub(crate) use newton_matrix::{DualFactor, NodeFactor, PrimalFactor};
 pub(crate) use packed::{Packed, Triple};

@@ -1,18 +1,14 @@
-//! What the passes do to one pack: gather, scatter, row products and projections.
+//! What the passes do to one pack: arithmetic, projections and row products.
 
 use ccp_core::Friction;
 
-use super::packed::{PackPlace, PackedBodies, PackedMatrix, Triple, lane, set_lane};
+use super::packed::{PackedMatrix, Triple, lane, set_lane};
 use super::shared::Shared;
-use super::simd::{Quad, Vector, Wide, prefetch};
+use super::simd::{Quad, Vector, Wide};
 use super::{LANES, Lanes};
 use crate::small::Mat3;
 use crate::system::NONE;
 
-/// Packs between a request for data and its use.
-pub(super) const AHEAD: usize = 2;
-/// About 2 MB.
-const CACHED_PACKS: usize = 700;
 /// Stands in for the length of a zero tangent in a division.
 const TINY: f64 = 1e-150;
 
@@ -102,139 +98,6 @@ pub(super) fn with_slip<V: Wide>(set: Friction, limit: V, u: [V; 3]) -> [V; 3] {
 #[inline(never)]
 fn slip_each(set: Friction, u: &Triple) -> Lanes {
     Lanes(std::array::from_fn(|at| set.slip([u[1].0[at], u[2].0[at]])))
-}
-
-/// Asks for all of `items[index]`, which need not exist.
-#[inline(always)]
-pub(super) fn prefetch_item<T>(items: *const T, index: usize) {
-    let first = items.wrapping_add(index).cast::<Lanes>();
-    (0..size_of::<T>() / size_of::<Lanes>()).for_each(|line| prefetch(first.wrapping_add(line)));
-}
-
-/// The node that lies this many doubles into the array.
-#[inline(always)]
-fn line(nodes: Shared<Lanes>, offset: u32) -> *mut Lanes {
-    nodes.pointer(0).cast::<f64>().wrapping_add(offset as usize).cast()
-}
-
-impl PackedBodies {
-    /// Asks for what the packs after this one will need. The processor foresees neither the nodes
-    /// nor, across pages, the coefficients; on a problem that fits its cache this would only cost time.
-    #[inline(always)]
-    pub(super) fn look_ahead<const N: usize>(&self, pack: usize, nodes: [Shared<Lanes>; N]) {
-        let PackPlace::Rigid(index) = self.places[pack] else { return };
-        prefetch_item(self.rigid.as_ptr(), index as usize + 2 * AHEAD);
-        if let Some(next) = self.rigid.get(index as usize + AHEAD) {
-            for &node in next.nodes.as_flattened() {
-                nodes.iter().for_each(|nodes| prefetch(line(*nodes, node)));
-            }
-        }
-    }
-
-    /// Whether the data is too large for the second-level cache.
-    #[inline(always)]
-    pub(super) fn streams(&self) -> bool {
-        self.rigid.len() > CACHED_PACKS
-    }
-
-    /// u + Cx on one pack.
-    #[inline(always)]
-    pub(super) fn soften<V: Wide>(&self, pack: usize, u: [V; 3], x: [V; 3]) -> [V; 3] {
-        match self.softness.get(pack) {
-            Some(softness) => plus(u, times(load(softness), x)),
-            None => u,
-        }
-    }
-
-    /// u + Bᵀv on one pack.
-    ///
-    /// # Safety
-    /// `nodes` has every node, and no other thread writes this pack's.
-    #[inline(always)]
-    pub(super) unsafe fn gather<V: Wide>(&self, pack: usize, nodes: Shared<Lanes>, mut u: [V; 3]) -> [V; 3] {
-        match self.places[pack] {
-            PackPlace::Rigid(index) => {
-                let rigid = &self.rigid[index as usize];
-                let mut sides = [[V::zero(); 6]; 2];
-                for (side, indices) in sides.iter_mut().zip(&rigid.nodes) {
-                    let mut rows = [&rigid.ratio; LANES];
-                    for (row, &node) in rows.iter_mut().zip(indices) {
-                        // SAFETY: the caller's promise.
-                        *row = unsafe { &*line(nodes, node) };
-                    }
-                    *side = V::columns(rows);
-                }
-                let ([a, b], ratio) = (sides, V::load(&rigid.ratio));
-                let linear = advanced([a[0], a[1], a[2]], ratio, [b[0], b[1], b[2]]);
-                for (u, row) in u.iter_mut().zip(&rigid.rows) {
-                    let (parts, _) = row.as_chunks();
-                    let first = add_dot(*u, load(&parts[1]), [a[3], a[4], a[5]]);
-                    let second = add_dot(V::zero(), load(&parts[2]), [b[3], b[4], b[5]]);
-                    *u = add_dot(second, load(&parts[0]), linear) + first;
-                }
-                u
-            }
-            PackPlace::Loose(first) => {
-                let mut sums = Triple::default();
-                for at in 0..LANES {
-                    let range = self.loose_nodes.range(first as usize + at);
-                    let mut products = [V::zero(); 3];
-                    for (&node, piece) in
-                        self.loose_nodes.items[range.clone()].iter().zip(&self.loose_pieces[range])
-                    {
-                        // SAFETY: the caller's promise.
-                        let velocity = V::load(unsafe { nodes.get(node as usize) });
-                        products = advanced(products, velocity, load_piece(piece));
-                    }
-                    set_lane(&mut sums, at, [products[0].sum(), products[1].sum(), products[2].sum()]);
-                }
-                plus(u, load(&sums))
-            }
-        }
-    }
-
-    /// Adds Bx of one pack to the nodes.
-    ///
-    /// # Safety
-    /// `nodes` is writable and has every node, and no other thread uses this pack's.
-    #[inline(always)]
-    pub(super) unsafe fn scatter<V: Wide>(&self, pack: usize, nodes: Shared<Lanes>, x: [V; 3]) {
-        match self.places[pack] {
-            PackPlace::Rigid(index) => {
-                let rigid = &self.rigid[index as usize];
-                let mut sums = [V::zero(); 9];
-                for (slot, sum) in sums.iter_mut().enumerate() {
-                    let first = V::load(&rigid.rows[0][slot]) * x[0];
-                    let second = V::load(&rigid.rows[1][slot]).mul_add(x[1], first);
-                    *sum = V::load(&rigid.rows[2][slot]).mul_add(x[2], second);
-                }
-                let ([x, y, z, a, b, c, d, e, f], ratio) = (sums, V::load(&rigid.ratio));
-                let sides = [[x, y, z, a, b, c], [ratio * x, ratio * y, ratio * z, d, e, f]];
-                for side in 0..2 {
-                    let rows = V::rows(sides[side]);
-                    for (row, &node) in rows.iter().zip(&rigid.nodes[side]) {
-                        // SAFETY: the caller's promise.
-                        let node = unsafe { &mut *line(nodes, node) };
-                        V::load(node).add_six(*row).store(node);
-                    }
-                }
-            }
-            PackPlace::Loose(first) => {
-                let x = stored(x);
-                for at in 0..LANES {
-                    let range = self.loose_nodes.range(first as usize + at);
-                    let weights = splat(lane(&x, at));
-                    for (&node, piece) in
-                        self.loose_nodes.items[range.clone()].iter().zip(&self.loose_pieces[range])
-                    {
-                        // SAFETY: the caller's promise.
-                        let node = unsafe { nodes.get_mut(node as usize) };
-                        add_dot(V::load(node), load_piece(piece), weights).store(node);
-                    }
-                }
-            }
-        }
-    }
 }
 
 #[inline(always)]

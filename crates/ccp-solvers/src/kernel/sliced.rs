@@ -4,7 +4,7 @@
 //! takes half the loads of a row-by-row product, and no branch depends on a single row's length.
 
 use super::layout::Layout;
-use super::simd::{Quad, Vector, Wide};
+use super::simd::{Four, Vector, Wide};
 use super::{LANES, Lanes};
 use crate::system::{BlockMatrix, NONE};
 
@@ -49,12 +49,12 @@ impl Sliced {
         Self { starts, columns, values, planar }
     }
 
-    /// Ax on one pack, where `spread` starts each place's line with that block's x.
+    /// Ax on one pack, where `spread` has each place's x.
     ///
     /// # Safety
-    /// `spread` has a line for every lane of every pack.
+    /// `spread` has an entry for every lane of every pack.
     #[inline(always)]
-    pub(super) unsafe fn rows<V: Wide>(&self, pack: usize, spread: &[Lanes]) -> [V; 3] {
+    pub(super) unsafe fn rows<V: Wide>(&self, pack: usize, spread: &[Four]) -> [V; 3] {
         let (slices, area) = (self.starts[pack]..self.starts[pack + 1], if self.planar { 4 } else { 9 });
         let mut sums = [V::zero(); 3];
         for (columns, values) in
@@ -63,9 +63,7 @@ impl Sliced {
             let mut lines = [V::Quad::zero(); LANES];
             for (line, &place) in lines.iter_mut().zip(columns) {
                 // SAFETY: the caller's promise.
-                *line = V::Quad::load_unaligned(
-                    &unsafe { spread.get_unchecked(place as usize) }.0.as_chunks().0[0],
-                );
+                *line = V::Quad::load(unsafe { spread.get_unchecked(place as usize) });
             }
             let [a, b, c] = V::quad_columns(lines);
             let mut first = V::load(&values[2]).mul_add(b, V::load(&values[0]) * a);

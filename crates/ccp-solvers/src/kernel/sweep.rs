@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::body_ops::{AHEAD, prefetch_item};
 use super::pack_ops::{
-    AHEAD, add_dot, advanced, flat_mut, load, minus, plus, prefetch_item, project, shrink_to, stored,
-    with_slip,
+    add_dot, advanced, flat_mut, load, minus, plus, project, shrink_to, stored, with_slip,
 };
 use super::packed::{Form, Packed, Triple, lane, set_lane};
 use super::product::Point;
@@ -52,7 +52,7 @@ fn sweep_with<V: Wide>(
         if let Form::Bodies(bodies) = &packed.form
             && bodies.streams()
         {
-            bodies.look_ahead(pack, [nodes]);
+            bodies.look_ahead(pack, nodes);
             prefetch_item(packed.terms.as_ptr(), pack + 2 * AHEAD);
             prefetch_item(x.pointer(0).cast::<Triple>(), pack + 2 * AHEAD);
         }

@@ -79,7 +79,7 @@ fn a_fused_step_matches_its_definition() {
             test_gradient: false,
         };
         let (mut next, mut found) = (points[0].clone(), system.zeros());
-        let sums = packed.gradient_step(step, &mut next, &mut Vec::new());
+        let sums = packed.gradient_step(step, &mut next, &mut Default::default());
         packed.unpack(&next.x, &mut found);
 
         let y: Vec<Vec3> =

@@ -9,7 +9,11 @@ use crate::{Method, SolveError, Solver, Step, Task};
 
 /// What the estimate of the Lipschitz constant is multiplied by after each iteration. A slower
 /// decay lingers just below the true constant, where oscillations grow and force restarts.
-const RELAX: f64 = 0.9;
+const RELAX: f64 = 0.93;
+/// A step descends while its curvature is under twice the estimate. Keeping such a step, and
+/// raising the estimate for the next, saves a tenth of the products.
+const SLACK: f64 = 1.9;
+const RAISE: f64 = 1.7;
 const SMALLEST_LIPSCHITZ: f64 = 1e-6;
 
 /// Accelerated projected gradient descent with per-contact scaling, one product per iteration and
@@ -43,9 +47,10 @@ impl ApgdEngine {
 
 impl Engine for ApgdEngine {
     fn step(&mut self, _: &System) -> Step {
-        let estimate = self.0.advance(false);
-        self.0.lipschitz = (RELAX * self.0.lipschitz).max(SMALLEST_LIPSCHITZ);
-        Step::Estimated(estimate)
+        let step = self.0.advance(SLACK, false);
+        let change = if step.overshot { RAISE } else { RELAX };
+        self.0.lipschitz = (change * self.0.lipschitz).max(SMALLEST_LIPSCHITZ);
+        Step::Estimated(step.gradient_mapping)
     }
 
     fn iterate(&mut self, system: &System) -> &[Vec3] {

@@ -70,7 +70,7 @@ impl Classic {
 
 impl Engine for Classic {
     fn step(&mut self, system: &System) -> Step {
-        let estimate = self.state.advance(true);
+        let estimate = self.state.advance(1.0, true).gradient_mapping;
         self.state.lipschitz = (RELAX * self.state.lipschitz).max(SMALLEST_LIPSCHITZ);
         if system.coulomb {
             self.anti_relax();

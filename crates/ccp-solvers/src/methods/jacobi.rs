@@ -1,7 +1,7 @@
 //! Projected Jacobi (Anitescu and Tasora).
 
 use crate::engine::{Engine, Readout, run_alone};
-use crate::kernel::{GradientStep, Lanes, Order, Packed, Point};
+use crate::kernel::{GradientStep, Order, Packed, Point, StepScratch};
 use crate::settings::require;
 use crate::small::Vec3;
 use crate::system::{Scaling, System};
@@ -61,10 +61,10 @@ impl Solver for Jacobi {
         let omega = self.omega.unwrap_or_else(|| largest_eigenvalue(&packed).recip());
         let start = system.read(task.start());
         let current = packed.point(packed.pack(|block| start[block]));
-        let (next, ahead, readout) = (current.clone(), Vec::new(), Readout::default());
+        let (next, scratch, readout) = (current.clone(), StepScratch::default(), Readout::default());
         Ok(run_alone(
             system,
-            JacobiEngine { packed, current, next, ahead, omega, lambda: self.lambda, readout },
+            JacobiEngine { packed, current, next, scratch, omega, lambda: self.lambda, readout },
         ))
     }
 }
@@ -88,7 +88,7 @@ struct JacobiEngine {
     packed: Packed,
     current: Point,
     next: Point,
-    ahead: Vec<Lanes>,
+    scratch: StepScratch,
     omega: f64,
     lambda: f64,
     readout: Readout,
@@ -104,7 +104,7 @@ impl Engine for JacobiEngine {
             length: self.omega,
             test_gradient: false,
         };
-        let sums = self.packed.gradient_step(step, &mut self.next, &mut self.ahead);
+        let sums = self.packed.gradient_step(step, &mut self.next, &mut self.scratch);
         if self.lambda != 1.0 {
             self.packed.combine_points(self.lambda, &mut self.next, 1.0 - self.lambda, &self.current);
         }

@@ -120,11 +120,11 @@ impl Vector for Avx2 {
 
 /// Entries `at` and `at + 1` of four rows, as two columns.
 #[inline(always)]
-fn column_pair(rows: [&Lanes; 4], at: usize) -> [__m256d; 2] {
+fn column_pair(rows: [&Lanes; 4], at: usize) -> [Half; 2] {
     intrinsics! {
         let even = _mm256_loadu2_m128d(rows[2].0[at..].as_ptr(), rows[0].0[at..].as_ptr());
         let odd = _mm256_loadu2_m128d(rows[3].0[at..].as_ptr(), rows[1].0[at..].as_ptr());
-        [_mm256_unpacklo_pd(even, odd), _mm256_unpackhi_pd(even, odd)]
+        [Half(_mm256_unpacklo_pd(even, odd)), Half(_mm256_unpackhi_pd(even, odd))]
     }
 }
 
@@ -142,15 +142,10 @@ fn transpose([a, b, c, d]: [__m256d; 4]) -> [__m256d; 4] {
     }
 }
 
-#[inline(always)]
-fn four_rows([a, b, c, d, e, f]: [__m256d; 6]) -> [Avx2; 4] {
-    let zero = Half::zero().0;
-    let (low, high) = (transpose([a, b, c, d]), transpose([e, f, zero, zero]));
-    [Avx2(low[0], high[0]), Avx2(low[1], high[1]), Avx2(low[2], high[2]), Avx2(low[3], high[3])]
-}
-
 impl Wide for Avx2 {
     type Quad = Half;
+    type Part = Half;
+    const SPLIT: bool = true;
 
     #[inline(always)]
     fn sqrt(self) -> Self {
@@ -178,20 +173,46 @@ impl Wide for Avx2 {
     }
 
     #[inline(always)]
-    fn columns([a, b, c, d, e, f, g, h]: [&Lanes; LANES]) -> [Self; 6] {
-        let mut columns = [Self::zero(); 6];
-        for at in [0, 2, 4] {
-            let (low, high) = (column_pair([a, b, c, d], at), column_pair([e, f, g, h], at));
-            (columns[at], columns[at + 1]) = (Self(low[0], high[0]), Self(low[1], high[1]));
-        }
-        columns
+    fn part(self, part: usize) -> Half {
+        Half([self.0, self.1][part])
     }
 
     #[inline(always)]
-    fn rows([a, b, c, d, e, f]: [Self; 6]) -> [Self; LANES] {
-        let (low, high) =
-            (four_rows([a.0, b.0, c.0, d.0, e.0, f.0]), four_rows([a.1, b.1, c.1, d.1, e.1, f.1]));
-        [low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]]
+    fn with_part(self, part: usize, value: Half) -> Self {
+        if part == 0 { Self(value.0, self.1) } else { Self(self.0, value.0) }
+    }
+
+    #[inline(always)]
+    fn columns(rows: [&Lanes; LANES], part: usize) -> [Half; 6] {
+        let rows = rows.as_chunks().0[part];
+        let ([a, b], [c, d], [e, f]) = (column_pair(rows, 0), column_pair(rows, 2), column_pair(rows, 4));
+        [a, b, c, d, e, f]
+    }
+
+    #[inline(always)]
+    unsafe fn add_to_rows([a, b, c, d, e, f]: [Half; 6], rows: [*mut Lanes; LANES], part: usize) {
+        let heads = transpose([a.0, b.0, c.0, d.0]);
+        intrinsics! {
+            let (even, odd) = (_mm256_unpacklo_pd(e.0, f.0), _mm256_unpackhi_pd(e.0, f.0));
+            let tails = [
+                _mm256_castpd256_pd128(even),
+                _mm256_castpd256_pd128(odd),
+                _mm256_extractf128_pd::<1>(even),
+                _mm256_extractf128_pd::<1>(odd),
+            ];
+            for lane in 0..4 {
+                let row = rows[4 * part + lane].cast::<f64>();
+                _mm256_store_pd(row, _mm256_add_pd(_mm256_load_pd(row), heads[lane]));
+                _mm_store_pd(row.add(4), _mm_add_pd(_mm_load_pd(row.add(4)), tails[lane]));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn quad_rows([a, b, c]: [Self; 3]) -> [Half; LANES] {
+        let ([a, b, c, d], [e, f, g, h]) =
+            (transpose([a.0, b.0, c.0, Half::zero().0]), transpose([a.1, b.1, c.1, Half::zero().0]));
+        [Half(a), Half(b), Half(c), Half(d), Half(e), Half(f), Half(g), Half(h)]
     }
 
     #[inline(always)]

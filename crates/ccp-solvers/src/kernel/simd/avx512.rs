@@ -92,8 +92,18 @@ fn four_rows(first: __m512d, second: __m512d, third: __m512d) -> [Avx512; 4] {
     }
 }
 
+/// The rows of six columns. The last two entries of each mean nothing.
+#[inline(always)]
+fn eight_rows([a, b, c, d, e, f]: [Avx512; 6]) -> [Avx512; LANES] {
+    let (first, second, third) = (unpack(a.0, b.0), unpack(c.0, d.0), unpack(e.0, f.0));
+    let (even, odd) = (four_rows(first.0, second.0, third.0), four_rows(first.1, second.1, third.1));
+    [even[0], odd[0], even[1], odd[1], even[2], odd[2], even[3], odd[3]]
+}
+
 impl Wide for Avx512 {
     type Quad = Half;
+    type Part = Self;
+    const SPLIT: bool = false;
 
     #[inline(always)]
     fn sqrt(self) -> Self {
@@ -117,7 +127,17 @@ impl Wide for Avx512 {
     }
 
     #[inline(always)]
-    fn columns(rows: [&Lanes; LANES]) -> [Self; 6] {
+    fn part(self, _: usize) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn with_part(self, _: usize, value: Self) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn columns(rows: [&Lanes; LANES], _: usize) -> [Self; 6] {
         let (mut low, mut high) = ([Half::zero(); LANES], [Half::zero(); LANES]);
         for lane in 0..LANES {
             let (halves, _) = rows[lane].0.as_chunks();
@@ -128,15 +148,24 @@ impl Wide for Avx512 {
     }
 
     #[inline(always)]
-    fn rows([a, b, c, d, e, f]: [Self; 6]) -> [Self; LANES] {
-        let (first, second, third) = (unpack(a.0, b.0), unpack(c.0, d.0), unpack(e.0, f.0));
-        let (even, odd) = (four_rows(first.0, second.0, third.0), four_rows(first.1, second.1, third.1));
-        [even[0], odd[0], even[1], odd[1], even[2], odd[2], even[3], odd[3]]
+    unsafe fn add_to_rows(columns: [Self; 6], rows: [*mut Lanes; LANES], _: usize) {
+        for (row, values) in rows.into_iter().zip(eight_rows(columns)) {
+            intrinsics! {
+                let old = _mm512_load_pd(row.cast());
+                _mm512_store_pd(row.cast(), _mm512_mask_add_pd(old, 0x3F, old, values.0));
+            }
+        }
     }
 
     #[inline(always)]
-    fn add_six(self, row: Self) -> Self {
-        Self(intrinsics!(_mm512_mask_add_pd(self.0, 0x3F, self.0, row.0)))
+    fn quad_rows([a, b, c]: [Self; 3]) -> [Half; LANES] {
+        let mut quads = [Half::zero(); LANES];
+        for (quad, row) in
+            quads.iter_mut().zip(eight_rows([a, b, c, Self::zero(), Self::zero(), Self::zero()]))
+        {
+            *quad = Half(intrinsics!(_mm512_castpd512_pd256(row.0)));
+        }
+        quads
     }
 
     #[inline(always)]

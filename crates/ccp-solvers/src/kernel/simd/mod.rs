@@ -128,6 +128,10 @@ pub(super) trait Quad: Vector<Stored = Four> {
 /// Eight doubles: one number of eight constraints, or the six velocities of one node.
 pub(super) trait Wide: Vector<Stored = Lanes> + Sub<Output = Self> + Div<Output = Self> {
     type Quad: Quad;
+    /// The lanes in one register. Work that holds many values goes part by part, or it would spill.
+    type Part: Vector;
+    /// Whether there is a second part.
+    const SPLIT: bool;
 
     fn sqrt(self) -> Self;
     /// `other` where either is NaN.
@@ -136,18 +140,17 @@ pub(super) trait Wide: Vector<Stored = Lanes> + Sub<Output = Self> + Div<Output 
     fn min(self, other: Self) -> Self;
     /// `yes` where self < 0, else `no`.
     fn if_negative(self, yes: Self, no: Self) -> Self;
-    /// The first six entries of eight rows, as columns.
-    fn columns(rows: [&Lanes; LANES]) -> [Self; 6];
-    /// The inverse of `columns`. The last two entries of each row are zeros, unless `add_six`
-    /// ignores them.
-    fn rows(columns: [Self; 6]) -> [Self; LANES];
-
-    /// Adds the first six entries of one of `rows`.
-    #[inline(always)]
-    fn add_six(self, row: Self) -> Self {
-        self + row
-    }
-
+    fn part(self, part: usize) -> Self::Part;
+    fn with_part(self, part: usize, value: Self::Part) -> Self;
+    /// The first six entries of one part's rows, as columns.
+    fn columns(rows: [&Lanes; LANES], part: usize) -> [Self::Part; 6];
+    /// Adds the transposed columns to the first six entries of one part's rows, which may repeat.
+    ///
+    /// # Safety
+    /// The rows are writable, and nothing else uses them.
+    unsafe fn add_to_rows(columns: [Self::Part; 6], rows: [*mut Lanes; LANES], part: usize);
+    /// The inverse of `quad_columns`, with zeros as the fourth entries.
+    fn quad_rows(columns: [Self; 3]) -> [Self::Quad; LANES];
     /// The first three entries of eight rows, as columns.
     fn quad_columns(rows: [Self::Quad; LANES]) -> [Self; 3];
 }
@@ -203,7 +206,7 @@ pub(super) use dispatch;
 macro_rules! intrinsics {
     ($($body:tt)*) => {
         // SAFETY: `dispatch!` uses the type only after detecting its instructions, and every pointer
-        // comes from a reference to at least the size and alignment that the instruction needs.
+        // points to at least the size and alignment that the instruction needs.
         unsafe { $($body)* }
     };
 }

@@ -75,6 +75,8 @@ impl Quad for Portable<4> {
 
 impl Wide for Portable<LANES> {
     type Quad = Portable<4>;
+    type Part = Portable<4>;
+    const SPLIT: bool = true;
 
     #[inline(always)]
     fn sqrt(self) -> Self {
@@ -97,13 +99,33 @@ impl Wide for Portable<LANES> {
     }
 
     #[inline(always)]
-    fn columns(rows: [&Lanes; LANES]) -> [Self; 6] {
-        from_fn(|column| Self(from_fn(|lane| rows[lane].0[column])))
+    fn part(self, part: usize) -> Portable<4> {
+        Portable(self.0.as_chunks().0[part])
     }
 
     #[inline(always)]
-    fn rows(columns: [Self; 6]) -> [Self; LANES] {
-        from_fn(|lane| Self(from_fn(|column| columns.get(column).map_or(0.0, |column| column.0[lane]))))
+    fn with_part(mut self, part: usize, value: Portable<4>) -> Self {
+        self.0.as_chunks_mut().0[part] = value.0;
+        self
+    }
+
+    #[inline(always)]
+    fn columns(rows: [&Lanes; LANES], part: usize) -> [Portable<4>; 6] {
+        from_fn(|column| Portable(from_fn(|lane| rows[4 * part + lane].0[column])))
+    }
+
+    #[inline(always)]
+    unsafe fn add_to_rows(columns: [Portable<4>; 6], rows: [*mut Lanes; LANES], part: usize) {
+        for lane in 0..4 {
+            // SAFETY: the caller's promise.
+            let row = unsafe { &mut *rows[4 * part + lane] };
+            (0..6).for_each(|column| row.0[column] += columns[column].0[lane]);
+        }
+    }
+
+    #[inline(always)]
+    fn quad_rows([a, b, c]: [Self; 3]) -> [Portable<4>; LANES] {
+        from_fn(|lane| Portable([a.0[lane], b.0[lane], c.0[lane], 0.0]))
     }
 
     #[inline(always)]
