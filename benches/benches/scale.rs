@@ -28,14 +28,23 @@ fn timed<T>(work: impl FnOnce() -> T) -> f64 {
     seconds
 }
 
-/// Seconds for an iteration, and for a solve of one iteration, which is nearly all set-up.
-fn iteration_and_setup(solver: &dyn Solver, problem: &Problem, threads: usize) -> (f64, f64) {
-    let seconds = |iterations: usize| {
-        let options = Options::default().tolerance(0.0).max_iterations(iterations).threads(threads);
-        fastest(|| solver.solve(problem, &options).map_or(f64::NAN, |solution| solution.seconds()))
-    };
-    let (iterations, setup) = ((100_000_000 / problem.rows()).clamp(100, 1000), seconds(1));
-    ((seconds(1 + iterations) - setup) / iterations as f64, setup)
+/// Seconds for an iteration on one thread and on two. The runs alternate, so both see the same noise.
+fn iteration(solver: &dyn Solver, problem: &Problem) -> [f64; 2] {
+    let iterations = (100_000_000 / problem.rows()).clamp(100, 1000);
+    let mut best = [[f64::INFINITY; 2]; 2];
+    for _ in 0..REPEATS {
+        for (threads, best) in (1..).zip(&mut best) {
+            for (count, best) in [1, 1 + iterations].into_iter().zip(best) {
+                *best = best.min(solve(solver, problem, count, threads));
+            }
+        }
+    }
+    best.map(|[setup, whole]| (whole - setup) / iterations as f64)
+}
+
+fn solve(solver: &dyn Solver, problem: &Problem, iterations: usize, threads: usize) -> f64 {
+    let options = Options::default().tolerance(0.0).max_iterations(iterations).threads(threads);
+    solver.solve(problem, &options).map_or(f64::NAN, |solution| solution.seconds())
 }
 
 fn sequential_read(contacts: usize) -> f64 {
@@ -71,8 +80,7 @@ fn measure(side: usize) -> Result<(), Box<dyn Error>> {
     println!("  reading 320 bytes     {:7.1} ns", 1e9 * each(read));
     let mut apgd = f64::NAN;
     for solver in [&Pgs::default() as &dyn Solver, &Apgd::default()] {
-        let ((one, setup), (two, _)) =
-            (iteration_and_setup(solver, &problem, 1), iteration_and_setup(solver, &problem, 2));
+        let [one, two] = iteration(solver, &problem);
         println!(
             "  {:4} iteration        {:7.1} ns, {:.2} reads; two threads {:.2} times as fast",
             solver.name(),
@@ -80,19 +88,44 @@ fn measure(side: usize) -> Result<(), Box<dyn Error>> {
             one / read,
             one / two
         );
-        println!("  {:4} set-up           {:7.0} ns", solver.name(), 1e9 * each(setup));
         apgd = one;
     }
 
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("pile.hdf5");
     ccp_io::write(&path, &problem)?;
-    let loading = fastest(|| timed(|| ccp_io::read(&path)));
+    let mut best = [f64::INFINITY; 3];
+    for _ in 0..REPEATS {
+        let printed = String::from_utf8(Command::new(std::env::current_exe()?).arg(&path).output()?.stdout)?;
+        for (best, figure) in best.iter_mut().zip(printed.split_whitespace()) {
+            *best = best.min(figure.parse()?);
+        }
+    }
+    let [loading, setup, bytes] = best;
     println!("  loading FCLIB         {:7.0} ns, {:.0} apgd iterations", 1e9 * each(loading), loading / apgd);
+    println!("  apgd set-up           {:7.0} ns", 1e9 * each(setup));
+    println!("  peak memory of both   {:7.0} bytes", each(bytes));
     Ok(())
 }
 
+/// Prints what a new process pays to load a file and to solve it for one iteration: seconds for
+/// each, and bytes for both. A second try in one process would reuse its pages on small problems only.
+fn start_cold(path: &str) {
+    let (mut loading, mut setup) = (f64::NAN, f64::NAN);
+    let bytes = peak_growth(|| {
+        let began = Instant::now();
+        if let Ok(problem) = ccp_io::read(path) {
+            (loading, setup) = (began.elapsed().as_secs_f64(), solve(&Apgd::default(), &problem, 1, 1));
+        }
+    });
+    println!("{loading} {setup} {bytes}");
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
+    if let Some(path) = std::env::args().find(|argument| argument.ends_with(".hdf5")) {
+        start_cold(&path);
+        return Ok(());
+    }
     if let Some(side) = std::env::args().find_map(|argument| argument.parse().ok()) {
         return measure(side);
     }

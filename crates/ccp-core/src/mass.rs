@@ -6,6 +6,7 @@ use faer::sparse::linalg::{amd, cholesky::simplicial};
 use faer::sparse::{SparseColMatRef, SymbolicSparseColMatRef};
 use sprs::{CsMat, TriMat};
 
+use crate::operator::fetch_ahead;
 use crate::{ProblemError, validate};
 
 /// Up to this bandwidth the given order fills in little, and keeps each body's DOFs together.
@@ -215,6 +216,7 @@ impl UnitMassColumns<'_> {
         self.values.clear();
         match &self.mass.factor {
             Factor::Diagonal { inverse_root, .. } => {
+                fetch_ahead(self.d, column, inverse_root);
                 self.values.extend(rows.iter().zip(values).map(|(&row, value)| value * inverse_root[row]));
                 (rows, &self.values)
             }

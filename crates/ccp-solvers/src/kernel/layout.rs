@@ -79,6 +79,7 @@ fn colours<'a>(system: &System, groups: impl Iterator<Item = &'a [u32]>) -> Vec<
     let (reads, resources) = system.resources();
     let mut used = vec![0u64; resources];
     let colour = |group: &[u32]| {
+        reads.prefetch(group);
         let read = group.iter().flat_map(|&block| reads.get(block as usize));
         let colour = read.fold(0, |taken, &resource| taken | used[resource as usize]).trailing_ones();
         let written = group.iter().flat_map(|&block| system.written(block as usize));
@@ -105,6 +106,7 @@ impl<'a> Packer<'a> {
 
     fn add_chunk(&mut self, blocks: &[u32]) -> Range<usize> {
         let first = self.packs.len();
+        self.system.resources().0.prefetch(blocks);
         let by_colour = |run: usize| {
             let colours = colours(self.system, blocks.chunks(1));
             let groups = colours.iter().enumerate().map(|(at, colour)| 65 * (at / run) as u32 + colour);

@@ -26,5 +26,5 @@ pub(crate) use newton_matrix::{DualFactor, NodeFactor, PrimalFactor};
 pub(crate) use packed::{Packed, Triple};
 pub(crate) use pages::large_vec;
 pub(crate) use product::{Point, Scratch, multiply};
-pub(crate) use simd::{Isa, LANES, Lanes};
+pub(crate) use simd::{Isa, LANES, Lanes, prefetch};
 pub(crate) use sweep::Update;

@@ -8,7 +8,7 @@ use ccp_core::Friction;
 use super::layout::{Layout, Order};
 use super::pages::{large_vec, large_zeros};
 use super::sliced::Sliced;
-use super::{Isa, LANES, Lanes};
+use super::{Isa, LANES, Lanes, prefetch};
 use crate::small::Vec3;
 use crate::system::{BlockMatrix, Bodies, Coupling, Kind, Lists, NONE, Piece, System};
 
@@ -192,6 +192,23 @@ fn linear_ratio(bodies: &Bodies, block: usize) -> f64 {
     if first.iter().zip(&second).fold(true, |all, pair| all & fits(pair)) { ratio } else { f64::NAN }
 }
 
+/// Asks for the blocks of the packs after the first, which lie anywhere: where they are two packs
+/// ahead, and their pieces one ahead.
+fn prefetch_blocks(bodies: &Bodies, packs: &[[u32; LANES]], ratios: &[f64]) {
+    let [_, next, later, ..] = packs else { return };
+    for (_, block) in members(later) {
+        prefetch(&bodies.nodes.starts()[block]);
+        prefetch(&ratios[block]);
+    }
+    for (_, block) in members(next) {
+        let first = bodies.nodes.starts()[block];
+        prefetch(bodies.nodes.items.as_ptr().wrapping_add(first));
+        let pieces = bodies.pieces.as_ptr().wrapping_add(first).cast::<Lanes>();
+        (0..=2 * size_of::<Piece>() / size_of::<Lanes>())
+            .for_each(|line| prefetch(pieces.wrapping_add(line)));
+    }
+}
+
 impl PackedBodies {
     fn new(bodies: &Bodies, layout: &Layout, ratios: &[f64]) -> Self {
         // Number the nodes in the order in which the chunks, in space, first use them.
@@ -219,7 +236,10 @@ impl PackedBodies {
             node_count,
             node_ranges,
         };
-        for pack in &layout.packs {
+        for (index, pack) in layout.packs.iter().enumerate() {
+            if layout.chunks.len() > 1 {
+                prefetch_blocks(bodies, &layout.packs[index..], ratios);
+            }
             if ratios[pack[0] as usize].is_nan() {
                 packed.add_loose(bodies, pack, &numbers);
             } else {

@@ -5,11 +5,14 @@ use std::ops::Range;
 use ccp_core::Problem;
 
 use super::{Block, Lists, NONE};
-use crate::kernel::large_vec;
+use crate::kernel::{large_vec, prefetch};
 use crate::small::{Mat3, Vec3, ZERO};
 
 /// The most degrees of freedom in a node.
 const WIDTH: usize = 6;
+
+/// Blocks between a request for their bodies' records and their use.
+const LOOK_AHEAD: usize = 8;
 
 /// A block's three columns of B, on one node.
 pub(crate) type Piece = [[f64; WIDTH]; 3];
@@ -43,7 +46,7 @@ pub(super) fn add_products(out: &mut Mat3, a: &Piece, b: &Piece) {
 impl Bodies {
     /// `None` if the problem has no M and D, or a compliance that is not diagonal.
     pub(super) fn new(problem: &Problem, blocks: &[Block]) -> Option<Self> {
-        let dofs = problem.d()?.rows();
+        problem.d()?;
         let mut softness = Vec::new();
         if let Some(compliance) = problem.compliance() {
             if compliance.iter().any(|(&value, (row, col))| row != col && value != 0.0) {
@@ -57,50 +60,85 @@ impl Bodies {
             softness = blocks.iter().map(scaled).collect();
         }
         // Equal rigid bodies are the usual case, and cheaper to try than to search for.
-        let stride = if problem.cones().dim() == 2 { 3 } else { WIDTH };
-        let regular = (0..dofs).step_by(stride).map(|first| first..dofs.min(first + stride));
-        let bodies = (dofs % stride == 0)
-            .then(|| Self::cut(problem, blocks, regular, 2 * blocks.len() + blocks.len() / 50))
-            .flatten()
-            .or_else(|| Self::cut(problem, blocks, best_nodes(problem, blocks)?.into_iter(), usize::MAX))?;
+        let most = 2 * blocks.len() + blocks.len() / 50;
+        let equal = match problem.cones().dim() {
+            2 => Self::cut_equal::<3>(problem, blocks, most),
+            _ => Self::cut_equal::<WIDTH>(problem, blocks, most),
+        };
+        let bodies = equal.or_else(|| Self::cut_along(problem, blocks, &best_nodes(problem, blocks)?))?;
         Some(Self { softness, ..bodies })
     }
 
-    /// Cuts B along these nodes, unless that makes over `most` pieces.
+    fn cut_equal<const STRIDE: usize>(problem: &Problem, blocks: &[Block], most: usize) -> Option<Self> {
+        let dofs = Some(problem.d()?.rows()).filter(|dofs| dofs % STRIDE == 0)?;
+        let locate = |dof: usize| (dof / STRIDE, dof / STRIDE * STRIDE..(dof / STRIDE + 1) * STRIDE);
+        Some(Self { narrow: STRIDE <= 3, ..Self::cut(problem, blocks, dofs / STRIDE, locate, most)? })
+    }
+
+    fn cut_along(problem: &Problem, blocks: &[Block], runs: &[Range<usize>]) -> Option<Self> {
+        let run_of: Vec<usize> =
+            runs.iter().enumerate().flat_map(|(at, run)| run.clone().map(move |_| at)).collect();
+        let locate = |dof: usize| (run_of[dof], runs[run_of[dof]].clone());
+        let narrow = runs.iter().all(|run| run.len() <= 3);
+        Some(Self { narrow, ..Self::cut(problem, blocks, runs.len(), locate, u32::MAX as usize)? })
+    }
+
+    /// Cuts B along runs of degrees of freedom, unless that makes over `most` pieces. `locate`
+    /// gives the number and the range of the run that holds one.
     fn cut(
         problem: &Problem,
         blocks: &[Block],
-        runs: impl Iterator<Item = Range<usize>>,
+        run_count: usize,
+        locate: impl Fn(usize) -> (usize, Range<usize>),
         most: usize,
     ) -> Option<Self> {
-        let mut columns = problem.unit_mass_columns()?;
-        let (mut places, mut run_count, mut narrow) = (Vec::with_capacity(problem.d()?.rows()), 0, true);
-        for run in runs {
-            places.extend((0..run.len() as u32).map(|slot| (run_count, slot)));
-            narrow &= run.len() <= 3;
-            run_count += 1;
-        }
+        let (d, mut columns) = (problem.d()?, problem.unit_mass_columns()?);
         // For each run: its node, numbered by first use, and the last piece on it.
-        let mut uses = vec![(NONE, usize::MAX); run_count as usize];
+        let mut uses = vec![(NONE, NONE); run_count];
         let mut nodes = Lists::with_capacity(blocks.len(), 2 * blocks.len());
         let (mut pieces, mut node_count): (Vec<Piece>, u32) = (large_vec(2 * blocks.len()), 0);
-        for block in blocks {
+        for (index, block) in blocks.iter().enumerate() {
+            if let Some(later) = blocks.get(index + LOOK_AHEAD) {
+                let dofs = &d.indices()[d.indptr().outer_inds_sz(later.range().start)];
+                [dofs.first(), dofs.last()]
+                    .into_iter()
+                    .flatten()
+                    .for_each(|&dof| prefetch(&uses[locate(dof).0]));
+            }
             let first_piece = pieces.len();
             for (axis, (row, scale)) in block.range().zip(block.scales()).enumerate() {
                 let (dofs, values) = columns.column(row);
-                for (&dof, &value) in dofs.iter().zip(values).filter(|(_, value)| **value != 0.0) {
-                    let (run, slot) = places[dof];
-                    let (node, piece) = &mut uses[run as usize];
-                    if !(first_piece..pieces.len()).contains(piece) {
+                let mut at = 0;
+                while let (Some(&dof), Some(&value)) = (dofs.get(at), values.get(at)) {
+                    if value == 0.0 {
+                        at += 1;
+                        continue;
+                    }
+                    let (run, range) = locate(dof);
+                    let (node, piece) = &mut uses[run];
+                    if !(first_piece..pieces.len()).contains(&(*piece as usize)) {
                         if *node == NONE {
                             *node = node_count;
                             node_count += 1;
                         }
-                        *piece = pieces.len();
+                        *piece = pieces.len() as u32;
                         pieces.push([[0.0; WIDTH]; 3]);
                         nodes.items.push(*node);
                     }
-                    pieces[*piece][axis][slot as usize] = scale * value;
+                    let slots = &mut pieces[*piece as usize][axis];
+                    if let (Some(whole), Some(&last)) = (values[at..].first_chunk(), dofs.get(at + WIDTH - 1))
+                        && last < range.end
+                    {
+                        *slots = whole.map(|value| scale * value);
+                        at += WIDTH;
+                        continue;
+                    }
+                    for (&dof, value) in
+                        dofs[at..].iter().zip(&values[at..]).take_while(|(dof, _)| **dof < range.end)
+                    {
+                        slots[dof - range.start] = scale * value;
+                        at += 1;
+                    }
                 }
             }
             nodes.close();
@@ -108,7 +146,7 @@ impl Bodies {
                 return None;
             }
         }
-        Some(Self { nodes, pieces, node_count: node_count as usize, narrow, softness: Vec::new() })
+        Some(Self { nodes, pieces, node_count: node_count as usize, narrow: false, softness: Vec::new() })
     }
 
     /// The part for some blocks that touch no others. `numbers` has room for every node, all `NONE`

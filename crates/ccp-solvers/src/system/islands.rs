@@ -4,6 +4,23 @@ use std::sync::Arc;
 
 use super::{Coupling, Lists, NONE, System};
 
+/// Blocks of a search's queue that are expanded together.
+const BATCH: usize = 256;
+
+/// Appends the items of some lists that this pass has not seen, without a branch on each.
+fn add_unseen(lists: &Lists, chosen: &[u32], (seen, pass): (&mut [u8], u8), out: &mut Vec<u32>) {
+    lists.prefetch(chosen);
+    let mut end = out.len();
+    out.resize(end + chosen.iter().map(|&list| lists.range(list as usize).len()).sum::<usize>(), 0);
+    for &list in chosen {
+        for &item in lists.get(list as usize) {
+            out[end] = item;
+            end += usize::from(std::mem::replace(&mut seen[item as usize], pass) != pass);
+        }
+    }
+    out.truncate(end);
+}
+
 impl System {
     /// For each block the *resources* that it reads, and their number: its nodes, or the blocks in
     /// its row. Two blocks are coupled when one reads what the other writes.
@@ -29,7 +46,7 @@ impl System {
         let (reads, resources) = self.resources();
         let by_node = matches!(self.coupling, Coupling::Bodies(_)).then(|| reads.transposed(resources));
         let (mut block_seen, mut resource_seen) = (vec![0u8; self.len()], vec![0u8; resources]);
-        let mut order = Lists::with_capacity(1, self.len());
+        let (mut order, mut reached) = (Lists::with_capacity(1, self.len()), Vec::new());
         for seed in 0..self.len() {
             if block_seen[seed] != 0 {
                 continue;
@@ -41,19 +58,17 @@ impl System {
                 queue.push(root);
                 block_seen[root as usize] = pass;
                 let mut next = first;
-                while let Some(&block) = queue.get(next) {
-                    for resource in reads.get(block as usize) {
-                        if std::mem::replace(&mut resource_seen[*resource as usize], pass) == pass {
-                            continue;
-                        }
-                        let writers = by_node.as_ref().map(|lists| lists.get(*resource as usize));
-                        let writers = writers.unwrap_or(std::slice::from_ref(resource)).iter();
-                        queue.extend(
-                            writers
-                                .filter(|&&b| std::mem::replace(&mut block_seen[b as usize], pass) != pass),
-                        );
+                while next < queue.len() {
+                    let batch = next..queue.len().min(next + BATCH);
+                    (root, next) = (queue[batch.end - 1], batch.end);
+                    reached.clear();
+                    add_unseen(reads, &queue[batch], (&mut resource_seen, pass), &mut reached);
+                    match &by_node {
+                        Some(writers) => add_unseen(writers, &reached, (&mut block_seen, pass), queue),
+                        None => queue.extend(reached.iter().filter(|&&block| {
+                            std::mem::replace(&mut block_seen[block as usize], pass) != pass
+                        })),
                     }
-                    (root, next) = (block, next + 1);
                 }
             }
             order.close();

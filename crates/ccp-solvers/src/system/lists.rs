@@ -2,6 +2,11 @@
 
 use std::ops::Range;
 
+use crate::kernel::prefetch;
+
+/// Short lists that the second-level cache holds.
+const CACHED_LISTS: usize = 1 << 14;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Lists {
     starts: Vec<usize>,
@@ -51,6 +56,17 @@ impl Lists {
     #[inline(always)]
     pub(crate) fn get(&self, list: usize) -> &[u32] {
         &self.items[self.range(list)]
+    }
+
+    /// Asks for some lists, whose cache misses then overlap.
+    #[inline]
+    pub(crate) fn prefetch(&self, lists: &[u32]) {
+        if self.len() > CACHED_LISTS && lists.len() > 1 {
+            lists.iter().for_each(|&list| prefetch(&self.starts[list as usize]));
+            lists
+                .iter()
+                .for_each(|&list| prefetch(self.items.as_ptr().wrapping_add(self.starts[list as usize])));
+        }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &[u32]> + Clone {

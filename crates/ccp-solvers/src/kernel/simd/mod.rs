@@ -157,7 +157,7 @@ pub(super) trait Wide: Vector<Stored = Lanes> + Sub<Output = Self> + Div<Output 
 
 /// Asks for the cache line at this address, which need not be valid.
 #[inline(always)]
-pub(super) fn prefetch<T>(address: *const T) {
+pub(crate) fn prefetch<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has the instruction, and it never faults.
     unsafe {
