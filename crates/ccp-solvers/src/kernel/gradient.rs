@@ -1,9 +1,8 @@
 //! One accelerated projected gradient step, fused into a single pass over the data.
 
-use std::ops::Range;
-
 use ccp_core::Friction;
 
+use super::node_order::Chunk;
 use super::pack_ops::{add_dot, advanced, load, minus, plus, project, stored, times, with_slip};
 use super::packed::{Form, Packed, PackedBodies, PackedMatrix, Terms, Triple};
 use super::pages::large_zeros;
@@ -74,27 +73,35 @@ impl Packed {
         if ahead.len() != bodies.node_count {
             *ahead = large_zeros(bodies.node_count);
         }
-        let (x, image, shared_ahead) =
-            (Shared::new(&mut next.x), Shared::new(&mut next.image), Shared::new(ahead));
-        sum_over(&bodies.node_ranges, self.parallel, &|nodes| {
-            // SAFETY: the ranges do not overlap.
-            let (ahead, image) = unsafe { (shared_ahead.slice(nodes.clone()), image.slice(nodes.clone())) };
-            extrapolate(self.isa, step, nodes.start, ahead, image)
-        });
-        let mut sums = [0.0; 3];
-        for phase in &self.layout.phases {
-            let chunk = |packs: &Range<usize>| {
-                // SAFETY: chunks do not overlap.
-                let x = unsafe { x.slice(packs.clone()) };
-                bodies_chunk(self.isa, self, bodies, step, packs.start, x, [shared_ahead, image])
-            };
-            sums = crate::small::add(sums, 1.0, sum_over(phase, self.parallel, &chunk));
-        }
-        // dᵀBᵀBd is the squared change of the nodes' velocities.
-        let change =
-            |nodes: &Range<usize>| distance(self.isa, &ahead[nodes.clone()], &next.image[nodes.clone()]);
-        sums[1] += sum_over(&bodies.node_ranges, self.parallel, &change)[0];
-        sums
+        let (x, image, ahead) = (Shared::new(&mut next.x), Shared::new(&mut next.image), Shared::new(ahead));
+        let run = |Chunk { packs, opened, closed }: &Chunk| {
+            // SAFETY: the chunks of a phase share no pack and no node, and each slice of nodes ends with its call.
+            unsafe {
+                extrapolate(
+                    self.isa,
+                    step,
+                    opened.start,
+                    ahead.slice(opened.clone()),
+                    image.slice(opened.clone()),
+                );
+                let mut sums = bodies_chunk(
+                    self.isa,
+                    self,
+                    bodies,
+                    step,
+                    packs.start,
+                    x.slice(packs.clone()),
+                    [ahead, image],
+                );
+                // dᵀBᵀBd is the squared change of the nodes' velocities.
+                for nodes in closed {
+                    sums[1] += distance(self.isa, ahead.slice(nodes.clone()), image.slice(nodes.clone()));
+                }
+                sums
+            }
+        };
+        let phases = bodies.phases.iter().map(|phase| sum_over(phase, self.parallel, &run));
+        phases.fold([0.0; 3], |sums, phase| crate::small::add(sums, 1.0, phase))
     }
 
     fn step_on_matrix(
@@ -148,34 +155,28 @@ fn descend<V: Wide>(
     next
 }
 
-dispatch!(fn extrapolate = extrapolate_with(step: GradientStep, first: usize, ahead: &mut [Lanes], cleared: &mut [Lanes]) -> [f64; 0]);
+dispatch!(fn extrapolate = extrapolate_with(step: GradientStep, first: usize, ahead: &mut [Lanes], cleared: &mut [Lanes]));
 
 #[inline(always)]
-fn extrapolate_with<V: Wide>(
-    step: GradientStep,
-    first: usize,
-    ahead: &mut [Lanes],
-    cleared: &mut [Lanes],
-) -> [f64; 0] {
+fn extrapolate_with<V: Wide>(step: GradientStep, first: usize, ahead: &mut [Lanes], cleared: &mut [Lanes]) {
     let images = step.current.image[first..].iter().zip(&step.previous.image[first..]);
     for ((ahead, cleared), (current, previous)) in ahead.iter_mut().zip(cleared).zip(images) {
         let current = V::load(current);
         V::splat(step.momentum).mul_add(current - V::load(previous), current).store(ahead);
         V::zero().store(cleared);
     }
-    []
 }
 
-dispatch!(fn distance = distance_with(a: &[Lanes], b: &[Lanes]) -> [f64; 1]);
+dispatch!(fn distance = distance_with(a: &[Lanes], b: &[Lanes]) -> f64);
 
 #[inline(always)]
-fn distance_with<V: Wide>(a: &[Lanes], b: &[Lanes]) -> [f64; 1] {
+fn distance_with<V: Wide>(a: &[Lanes], b: &[Lanes]) -> f64 {
     let mut sum = V::zero();
     for (a, b) in a.iter().zip(b) {
         let difference = V::load(a) - V::load(b);
         sum = sum + difference * difference;
     }
-    [sum.sum()]
+    sum.sum()
 }
 
 dispatch!(fn bodies_chunk = bodies_with(packed: &Packed, bodies: &PackedBodies, step: GradientStep, first: usize, out: &mut [Triple], nodes: [Shared<Lanes>; 2]) -> [f64; 3]);
@@ -197,7 +198,7 @@ fn bodies_with<V: Wide>(
         let (terms, current, previous) =
             (&packed.terms[packs.clone()], &step.current.x[packs.clone()], &step.previous.x[packs.clone()]);
         for ((pack, terms), u) in packs.clone().zip(terms).zip(&mut velocities) {
-            // SAFETY: the sizes were checked, and nothing writes `ahead` during a phase.
+            // SAFETY: the sizes were checked, and no other chunk of this phase uses these nodes.
             *u = stored::<V>(unsafe { bodies.gather(pack, ahead, load(&terms.q)) });
         }
         // The usual case has a loop of its own, whose values stay in registers.

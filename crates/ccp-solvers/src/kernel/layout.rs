@@ -54,6 +54,7 @@ impl Layout {
             ((0..count as u32).collect(), 1)
         } else {
             // A pile is about 1.5·∛n levels deep; a chunk needs a few of them to part its neighbours.
+            // There are at most 60 chunks, so a colour and a byte each can tell them apart.
             (system.breadth_first(true).items, 4 * ((count as f64).cbrt() as usize / 12).clamp(1, 15))
         };
         let chunks: Vec<&[u32]> = sequence.chunks(count.div_ceil(chunk_count).max(1)).collect();

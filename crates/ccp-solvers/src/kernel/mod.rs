@@ -9,6 +9,7 @@ mod elimination;
 mod gradient;
 mod layout;
 mod newton_matrix;
+mod node_order;
 mod pack_ops;
 mod packed;
 mod pages;

@@ -1,11 +1,11 @@
 //! A system laid out for the vector kernels: eight blocks to a pack, one to a lane.
 
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use ccp_core::Friction;
 
 use super::layout::{Layout, Order};
+use super::node_order::{Chunk, number_nodes};
 use super::pages::{large_vec, large_zeros};
 use super::sliced::Sliced;
 use super::{Isa, LANES, Lanes, prefetch};
@@ -55,8 +55,8 @@ pub(super) struct PackedBodies {
     /// Empty if there is no compliance.
     pub(super) softness: Vec<Triple>,
     pub(super) node_count: usize,
-    /// The nodes, in one range for each chunk.
-    pub(super) node_ranges: Vec<Range<usize>>,
+    /// The layout's phases, with each chunk's nodes.
+    pub(super) phases: Vec<Vec<Chunk>>,
 }
 
 #[derive(Debug)]
@@ -211,20 +211,7 @@ fn prefetch_blocks(bodies: &Bodies, packs: &[[u32; LANES]], ratios: &[f64]) {
 
 impl PackedBodies {
     fn new(bodies: &Bodies, layout: &Layout, ratios: &[f64]) -> Self {
-        // Number the nodes in the order in which the chunks, in space, first use them.
-        let (mut numbers, mut node_count, mut node_ranges) = (vec![NONE; bodies.node_count], 0, Vec::new());
-        for chunk in &layout.chunks {
-            let first = node_count;
-            for (_, block) in layout.packs[chunk.clone()].iter().flat_map(members) {
-                for &node in bodies.nodes.get(block) {
-                    if numbers[node as usize] == NONE {
-                        numbers[node as usize] = node_count as u32;
-                        node_count += 1;
-                    }
-                }
-            }
-            node_ranges.push(first..node_count);
-        }
+        let (numbers, phases) = number_nodes(bodies, layout);
         let mut softness = large_zeros(if bodies.softness.is_empty() { 0 } else { layout.packs.len() });
         fill(layout, &mut softness, |block| bodies.softness(block));
         let mut packed = Self {
@@ -233,8 +220,8 @@ impl PackedBodies {
             loose_nodes: Lists::with_capacity(0, 0),
             loose_pieces: Vec::new(),
             softness,
-            node_count,
-            node_ranges,
+            node_count: bodies.node_count,
+            phases,
         };
         for (index, pack) in layout.packs.iter().enumerate() {
             if layout.chunks.len() > 1 {

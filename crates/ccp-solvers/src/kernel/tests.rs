@@ -152,6 +152,27 @@ fn the_chunks_of_a_phase_and_the_lanes_of_a_sweep_share_nothing() {
 }
 
 #[test]
+fn each_node_is_opened_by_its_first_chunk_and_closed_by_its_last() {
+    let system = System::of(&pile(12, 1), Model::Relaxed, Residual::Scaled, Scaling::Anisotropic);
+    let packed = Packed::new(&system, Order::Any);
+    let super::packed::Form::Bodies(bodies) = &packed.form else { panic!("a pile has bodies") };
+    assert!(bodies.phases.len() > 1);
+    let mut open = vec![None; bodies.node_count];
+    for chunk in bodies.phases.iter().flatten() {
+        let used: std::collections::HashSet<usize> = bodies.rigid[chunk.packs.clone()]
+            .iter()
+            .flat_map(|pack| pack.nodes.as_flattened())
+            .map(|&offset| offset as usize / super::LANES)
+            .collect();
+        assert!(chunk.opened.clone().all(|node| used.contains(&node) && open[node].replace(true).is_none()));
+        assert!(used.iter().all(|&node| open[node] == Some(true)));
+        let mut closed = chunk.closed.iter().cloned().flatten();
+        assert!(closed.all(|node| used.contains(&node) && open[node].replace(false) == Some(true)));
+    }
+    assert!(open.iter().all(|&state| state == Some(false)));
+}
+
+#[test]
 fn factorizations_solve_their_system_in_both_spaces() {
     for (problem, system, x) in cases().filter(|(_, system, _)| system.len() < 100) {
         for form in [ccp_core::Form::Dual, ccp_core::Form::Primal] {
