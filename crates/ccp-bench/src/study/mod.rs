@@ -6,7 +6,7 @@
 //! let folder = tempfile::tempdir()?;
 //! let findings = Study::find("anti-relaxation")?.run(folder.path(), &StudyOptions::default(), &|_| {})?;
 //! assert!(findings.claims().iter().all(|claim| claim.holds));
-//! # Ok::<(), ccp_bench::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod anitescu;
