@@ -44,7 +44,18 @@ impl Trial {
     }
 
     fn count(&self) -> String {
-        if self.solution.is_converged() { self.iterations().to_string() } else { "no convergence".into() }
+        match self.solution.is_converged() {
+            true => self.iterations().to_string(),
+            false => format!("no convergence (residual {})", short(self.solution.residual())),
+        }
+    }
+
+    /// Whether `cost` is at least this share of the other's. If neither converged, the residuals decide.
+    fn trails(&self, other: &Self, share: f64, cost: impl Fn(&Self) -> f64) -> bool {
+        match self.solution.is_converged() || other.solution.is_converged() {
+            true => cost(self) >= share * cost(other),
+            false => self.solution.residual() > other.solution.residual(),
+        }
     }
 
     fn points(&self, value: impl Fn(&Record) -> Option<f64>) -> Vec<Point> {
@@ -151,7 +162,7 @@ fn model_claims(draft: &mut Draft, name: &str, trials: &Trials) {
             format!("{name}On the pyramid, CPG loses that lead over PGS"),
             "its convergence deteriorates",
             against(cpg[2], pgs[2]),
-            cpg[2].iterations() >= 0.75 * pgs[2].iterations(),
+            cpg[2].trails(pgs[2], 0.75, Trial::iterations),
         )
         .or_because("Our CPG has a safeguard that the paper's lacks.");
     let cone = trials.of(GS, CONE);
@@ -228,7 +239,7 @@ fn method_claims(draft: &mut Draft, name: &str, trials: &Trials) {
             format!("{name}Multigrid does not beat PGS in time"),
             "does not work out well",
             measured,
-            pairs.iter().all(|[amg, pgs]| time(amg) >= time(pgs)),
+            pairs.iter().all(|[amg, pgs]| amg.trails(pgs, 1.0, time)),
         )
         .or_because(
             "With a stable active set the problem is nearly a linear system, where coarse corrections pay.",
@@ -319,4 +330,22 @@ pub(super) fn friction_models(lab: &Lab, draft: &mut Draft) -> Result<()> {
         exhibits(draft.heading(format!("{name}{} contacts", problem.cones().contacts())), number, &trials);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use ccp_solvers::{Pgs, Solver};
+
+    use super::*;
+
+    #[test]
+    fn of_two_unconverged_trials_only_the_worse_trails() {
+        let problem = ccp_io::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../data/settled_320")).unwrap();
+        let [short, long] = [2, 200].map(|count| {
+            let solution = Pgs::default().solve(&problem, &Options::default().max_iterations(count)).unwrap();
+            Trial { solver: GS, law: CONE, solution, seconds: 0.0 }
+        });
+        assert!(short.trails(&long, 0.75, Trial::iterations));
+        assert!(!long.trails(&short, 0.75, Trial::iterations));
+    }
 }
