@@ -91,16 +91,24 @@ impl RigidPack {
         sums
     }
 
-    /// [`PackedBodies::scatter`] on one part of the lanes.
+    /// [`PackedBodies::scatter`] on one part of the lanes. It adds four lanes to one side and then to
+    /// the other whatever the part's width, so that the width does not change the rounding.
     #[inline(always)]
     unsafe fn scatter<V: Wide>(&self, part: usize, nodes: Shared<Lanes>, impulses: [V; 3]) {
         let (impulses, ratio) = (part_of(impulses, part), V::load(&self.ratio).part(part));
         let ([x, y, z], [a, b, c]) = (self.push::<V>(part, 0, impulses), self.push::<V>(part, 3, impulses));
+        let first = [x, y, z, a, b, c];
         // SAFETY: the caller's promise.
-        unsafe { V::add_to_rows([x, y, z, a, b, c], self.lines(0, nodes), part) };
-        let [a, b, c] = self.push::<V>(part, 6, impulses);
-        // SAFETY: as above.
-        unsafe { V::add_to_rows([ratio * x, ratio * y, ratio * z, a, b, c], self.lines(1, nodes), part) };
+        unsafe {
+            V::add_to_rows(first, self.lines(0, nodes), part);
+            let [a, b, c] = self.push::<V>(part, 6, impulses);
+            let second = [ratio * x, ratio * y, ratio * z, a, b, c];
+            V::add_to_rows(second, self.lines(1, nodes), part);
+            if !V::SPLIT {
+                V::add_to_rows(first, self.lines(0, nodes), 1);
+                V::add_to_rows(second, self.lines(1, nodes), 1);
+            }
+        }
     }
 }
 

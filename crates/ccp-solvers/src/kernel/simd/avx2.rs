@@ -190,7 +190,7 @@ impl Wide for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn add_to_rows([a, b, c, d, e, f]: [Half; 6], rows: [*mut Lanes; LANES], part: usize) {
+    unsafe fn add_to_rows([a, b, c, d, e, f]: [Half; 6], rows: [*mut Lanes; LANES], half: usize) {
         let heads = transpose([a.0, b.0, c.0, d.0]);
         intrinsics! {
             let (even, odd) = (_mm256_unpacklo_pd(e.0, f.0), _mm256_unpackhi_pd(e.0, f.0));
@@ -201,7 +201,7 @@ impl Wide for Avx2 {
                 _mm256_extractf128_pd::<1>(odd),
             ];
             for lane in 0..4 {
-                let row = rows[4 * part + lane].cast::<f64>();
+                let row = rows[4 * half + lane].cast::<f64>();
                 _mm256_store_pd(row, _mm256_add_pd(_mm256_load_pd(row), heads[lane]));
                 _mm_store_pd(row.add(4), _mm_add_pd(_mm_load_pd(row.add(4)), tails[lane]));
             }

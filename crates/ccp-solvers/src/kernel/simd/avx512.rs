@@ -25,7 +25,7 @@ impl Vector for Avx512 {
 
     #[inline(always)]
     fn sum(self) -> f64 {
-        intrinsics!(_mm512_reduce_add_pd(self.0))
+        intrinsics!(Half(_mm512_castpd512_pd256(self.0)) + Half(_mm512_extractf64x4_pd::<1>(self.0))).sum()
     }
 
     #[inline(always)]
@@ -148,11 +148,12 @@ impl Wide for Avx512 {
     }
 
     #[inline(always)]
-    unsafe fn add_to_rows(columns: [Self; 6], rows: [*mut Lanes; LANES], _: usize) {
-        for (row, values) in rows.into_iter().zip(eight_rows(columns)) {
+    unsafe fn add_to_rows(columns: [Self; 6], rows: [*mut Lanes; LANES], half: usize) {
+        let values = eight_rows(columns);
+        for lane in 4 * half..4 * half + 4 {
             intrinsics! {
-                let old = _mm512_load_pd(row.cast());
-                _mm512_store_pd(row.cast(), _mm512_mask_add_pd(old, 0x3F, old, values.0));
+                let old = _mm512_load_pd(rows[lane].cast());
+                _mm512_store_pd(rows[lane].cast(), _mm512_mask_add_pd(old, 0x3F, old, values[lane].0));
             }
         }
     }

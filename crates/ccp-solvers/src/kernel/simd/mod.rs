@@ -144,11 +144,12 @@ pub(super) trait Wide: Vector<Stored = Lanes> + Sub<Output = Self> + Div<Output 
     fn with_part(self, part: usize, value: Self::Part) -> Self;
     /// The first six entries of one part's rows, as columns.
     fn columns(rows: [&Lanes; LANES], part: usize) -> [Self::Part; 6];
-    /// Adds the transposed columns to the first six entries of one part's rows, which may repeat.
+    /// Adds the transposed columns to the first six entries of one half of the rows, which may
+    /// repeat. The columns are the part that holds that half.
     ///
     /// # Safety
     /// The rows are writable, and nothing else uses them.
-    unsafe fn add_to_rows(columns: [Self::Part; 6], rows: [*mut Lanes; LANES], part: usize);
+    unsafe fn add_to_rows(columns: [Self::Part; 6], rows: [*mut Lanes; LANES], half: usize);
     /// The inverse of `quad_columns`, with zeros as the fourth entries.
     fn quad_rows(columns: [Self; 3]) -> [Self::Quad; LANES];
     /// The first three entries of eight rows, as columns.

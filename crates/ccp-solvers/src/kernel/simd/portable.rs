@@ -115,10 +115,10 @@ impl Wide for Portable<LANES> {
     }
 
     #[inline(always)]
-    unsafe fn add_to_rows(columns: [Portable<4>; 6], rows: [*mut Lanes; LANES], part: usize) {
+    unsafe fn add_to_rows(columns: [Portable<4>; 6], rows: [*mut Lanes; LANES], half: usize) {
         for lane in 0..4 {
             // SAFETY: the caller's promise.
-            let row = unsafe { &mut *rows[4 * part + lane] };
+            let row = unsafe { &mut *rows[4 * half + lane] };
             (0..6).for_each(|column| row.0[column] += columns[column].0[lane]);
         }
     }
