@@ -14,7 +14,6 @@ use crate::study::statistics::{Point, exponent, largest, median, short, within_f
 use crate::study::{Draft, Lab, Result};
 
 const TOLERANCE: f64 = 1e-4;
-const SETTLING_ITERATIONS: usize = 30;
 /// After this many time-outs in a row, a solver is spared the larger piles.
 const TIME_OUTS: usize = 2;
 const SOLVERS: [&str; 4] = ["apgd-classic", "clarabel", "apgd", "eom"];
@@ -86,11 +85,13 @@ fn measure(lab: &Lab, draft: &mut Draft) -> Result<Vec<Pile>> {
         draft
             .sized("largest pile, in steps of 64", counts[counts.len() - 1], 2560)
             .chosen("spheres and bin", PILE);
-        draft.chosen("settling", format!("3 s in steps of 5 ms, with {SETTLING_ITERATIONS} warm-started iterations each (the paper: up to 10,000)"));
+        // Deep piles keep bouncing on the quick budget.
+        let iterations = lab.pick(150, 30);
+        draft.chosen("settling", format!("3 s in steps of 5 ms, with {iterations} warm-started iterations each (the paper: up to 10,000)"));
         for count in counts {
             let pile = scene(
                 "settle",
-                &[("count", &count), ("step", &0.005), ("duration", &3), ("max_iter", &SETTLING_ITERATIONS)],
+                &[("count", &count), ("step", &0.005), ("duration", &3), ("max_iter", &iterations)],
             )?;
             let pile = lab.simulate(&pile)?;
             let free = pile.bodies().iter().filter(|body| body.is_free());
@@ -190,7 +191,7 @@ fn primal_objectives(draft: &mut Draft, piles: &[Pile]) {
             measured,
             2 * rises > larger.len(),
         )
-        .or_because("These piles are shallow enough for the settling budget, so their input is not soft.");
+        .or_because("It rises where the settling budget left overlaps for the step to undo, and these piles have too few of them.");
     let figure = Figure::new(Axis::linear("contacts"), Axis::linear("primal objective").unit("J"))
         .series(
             Series::line("input velocities", pairs.iter().map(|pair| (pair.0, pair.1)))
