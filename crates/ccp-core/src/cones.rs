@@ -186,8 +186,10 @@ impl Cones {
         let (contacts, singles) = values.split_at_mut(self.contact_rows());
         for (contact, rows) in contacts.chunks_exact_mut(dim).enumerate() {
             let limit = self.limit(contact) * if set.has_fixed_bounds() { scale(dim * contact) } else { 1.0 };
-            let nearest = set.project(limit, [rows[0], rows[1], rows.get(2).copied().unwrap_or(0.0)]);
-            rows.iter_mut().zip(nearest).for_each(|(row, value)| *row = value);
+            match rows {
+                [normal, a, b] => [*normal, *a, *b] = set.project(limit, [*normal, *a, *b]),
+                _ => [rows[0], rows[1], _] = set.project(limit, [rows[0], rows[1], 0.0]),
+            }
         }
         singles[..self.unilaterals].iter_mut().for_each(|value| *value = value.max(0.0));
     }

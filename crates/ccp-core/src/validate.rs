@@ -20,7 +20,8 @@ pub(crate) fn finite_vector(field: &'static str, values: Array1<f64>) -> Result<
 }
 
 pub(crate) fn finite_matrix(field: &'static str, matrix: &CsMat<f64>) -> Result<(), ProblemError> {
-    if matrix.data().iter().all(|value| value.is_finite()) {
+    // Without an early exit, this is vectorized.
+    if matrix.data().iter().fold(true, |finite, value| finite & value.is_finite()) {
         return Ok(());
     }
     matrix.iter().find(|(value, _)| !value.is_finite()).map_or(Ok(()), |(value, (row, col))| {
