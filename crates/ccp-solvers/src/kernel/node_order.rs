@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::layout::Layout;
-use crate::system::{Bodies, Lists, NONE};
+use super::packed::members;
+use crate::system::{Bodies, Lists};
 
 #[derive(Debug)]
 pub(super) struct Chunk {
@@ -21,8 +22,8 @@ pub(super) fn number_nodes(bodies: &Bodies, layout: &Layout) -> (Vec<u32>, Vec<V
     let (mut spans, mut by_use) =
         (vec![(u8::MAX, 0); bodies.node_count], Vec::with_capacity(bodies.node_count));
     for (packs, chunk) in layout.phases.iter().flatten().zip(0u8..) {
-        for &block in layout.packs[packs.clone()].as_flattened().iter().filter(|&&block| block != NONE) {
-            for &node in bodies.nodes.get(block as usize) {
+        for (_, block) in layout.packs[packs.clone()].iter().flat_map(members) {
+            for &node in bodies.nodes.get(block) {
                 let (first, last) = &mut spans[node as usize];
                 if *first == u8::MAX {
                     *first = chunk;

@@ -99,7 +99,7 @@ pub(crate) fn set_lane(triple: &mut Triple, lane: usize, values: Vec3) {
     [triple[0].0[lane], triple[1].0[lane], triple[2].0[lane]] = values;
 }
 
-fn members(pack: &[u32; LANES]) -> impl Iterator<Item = (usize, usize)> {
+pub(super) fn members(pack: &[u32; LANES]) -> impl Iterator<Item = (usize, usize)> {
     pack.iter().take_while(|&&block| block != NONE).map(|&block| block as usize).enumerate()
 }
 

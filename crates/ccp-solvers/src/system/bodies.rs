@@ -43,6 +43,29 @@ pub(super) fn add_products(out: &mut Mat3, a: &Piece, b: &Piece) {
     }
 }
 
+/// Scales a column's leading entries that lie in this run into their slots, and counts them.
+#[inline(always)]
+fn copy_run(
+    slots: &mut [f64; WIDTH],
+    run: Range<usize>,
+    dofs: &[usize],
+    values: &[f64],
+    scale: f64,
+) -> usize {
+    if let (Some(whole), Some(&last)) = (values.first_chunk(), dofs.get(WIDTH - 1))
+        && last < run.end
+    {
+        *slots = whole.map(|value| scale * value);
+        return WIDTH;
+    }
+    let mut count = 0;
+    for (&dof, value) in dofs.iter().zip(values).take_while(|(dof, _)| **dof < run.end) {
+        slots[dof - run.start] = scale * value;
+        count += 1;
+    }
+    count
+}
+
 impl Bodies {
     /// `None` if the problem has no M and D, or a compliance that is not diagonal.
     pub(super) fn new(problem: &Problem, blocks: &[Block]) -> Option<Self> {
@@ -125,20 +148,13 @@ impl Bodies {
                         pieces.push([[0.0; WIDTH]; 3]);
                         nodes.items.push(*node);
                     }
-                    let slots = &mut pieces[*piece as usize][axis];
-                    if let (Some(whole), Some(&last)) = (values[at..].first_chunk(), dofs.get(at + WIDTH - 1))
-                        && last < range.end
-                    {
-                        *slots = whole.map(|value| scale * value);
-                        at += WIDTH;
-                        continue;
-                    }
-                    for (&dof, value) in
-                        dofs[at..].iter().zip(&values[at..]).take_while(|(dof, _)| **dof < range.end)
-                    {
-                        slots[dof - range.start] = scale * value;
-                        at += 1;
-                    }
+                    at += copy_run(
+                        &mut pieces[*piece as usize][axis],
+                        range,
+                        &dofs[at..],
+                        &values[at..],
+                        scale,
+                    );
                 }
             }
             nodes.close();

@@ -45,7 +45,8 @@ impl System {
     pub(crate) fn breadth_first(&self, from_edge: bool) -> Lists {
         let (reads, resources) = self.resources();
         let by_node = matches!(self.coupling, Coupling::Bodies(_)).then(|| reads.transposed(resources));
-        let (mut block_seen, mut resource_seen) = (vec![0u8; self.len()], vec![0u8; resources]);
+        let (mut block_seen, mut node_seen) =
+            (vec![0u8; self.len()], vec![0u8; by_node.as_ref().map_or(0, Lists::len)]);
         let (mut order, mut reached) = (Lists::with_capacity(1, self.len()), Vec::new());
         for seed in 0..self.len() {
             if block_seen[seed] != 0 {
@@ -62,12 +63,13 @@ impl System {
                     let batch = next..queue.len().min(next + BATCH);
                     (root, next) = (queue[batch.end - 1], batch.end);
                     reached.clear();
-                    add_unseen(reads, &queue[batch], (&mut resource_seen, pass), &mut reached);
-                    match &by_node {
-                        Some(writers) => add_unseen(writers, &reached, (&mut block_seen, pass), queue),
-                        None => queue.extend(reached.iter().filter(|&&block| {
-                            std::mem::replace(&mut block_seen[block as usize], pass) != pass
-                        })),
+                    if let Some(writers) = &by_node {
+                        add_unseen(reads, &queue[batch], (&mut node_seen, pass), &mut reached);
+                        add_unseen(writers, &reached, (&mut block_seen, pass), queue);
+                    } else {
+                        // A matrix's resources are the blocks themselves.
+                        add_unseen(reads, &queue[batch], (&mut block_seen, pass), &mut reached);
+                        queue.extend(&reached);
                     }
                 }
             }
