@@ -43,6 +43,13 @@
 // Compressed columns (CSC). A Jacobian in compressed rows is D in this layout.
 #define CCP_SPARSE_COLUMNS 5
 
+// Added to a layout: entries in one triangle only are half of a symmetric matrix. M and the compliance are
+// taken so anyway, and such an N is refused unless it has this or CCP_NO_MIRROR.
+#define CCP_MIRROR 16
+
+// Added to a layout: the matrix is whole, even if it is triangular.
+#define CCP_NO_MIRROR 32
+
 // A normal row, then its groups of friction rows.
 #define CCP_CONTACT 0
 
@@ -114,7 +121,7 @@ typedef struct ccp_problem {
   size_t dofs;
   // The number of impulses.
   size_t rows;
-  // The mass matrix, dofs by dofs, with both of its halves.
+  // The mass matrix, dofs by dofs, or one of its triangles.
   struct ccp_matrix M;
   // The transposed Jacobian, dofs by rows.
   struct ccp_matrix D;

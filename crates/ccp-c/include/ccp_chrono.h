@@ -71,7 +71,7 @@ class ChronoSolver : public chrono::ChSolverVI {
         ccp_problem problem = {};
         problem.dofs = dofs;
         problem.rows = rows;
-        problem.M = {CCP_SPARSE_ROWS, mass_.valuePtr(), mass_.outerIndexPtr(), mass_.innerIndexPtr()};
+        problem.M = {CCP_SPARSE_ROWS | CCP_NO_MIRROR, mass_.valuePtr(), mass_.outerIndexPtr(), mass_.innerIndexPtr()};
         problem.D = {CCP_SPARSE_COLUMNS, jacobian_.valuePtr(), jacobian_.outerIndexPtr(), jacobian_.innerIndexPtr()};
         problem.compliance = {CCP_DIAGONAL, compliance_.data(), nullptr, nullptr};
         problem.k = k_.data();

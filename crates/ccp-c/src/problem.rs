@@ -16,6 +16,11 @@ pub const CCP_DENSE_COLUMNS: i32 = 3;
 pub const CCP_SPARSE_ROWS: i32 = 4;
 /// Compressed columns (CSC). A Jacobian in compressed rows is D in this layout.
 pub const CCP_SPARSE_COLUMNS: i32 = 5;
+/// Added to a layout: entries in one triangle only are half of a symmetric matrix. M and the compliance are
+/// taken so anyway, and such an N is refused unless it has this or CCP_NO_MIRROR.
+pub const CCP_MIRROR: i32 = 16;
+/// Added to a layout: the matrix is whole, even if it is triangular.
+pub const CCP_NO_MIRROR: i32 = 32;
 
 /// A normal row, then its groups of friction rows.
 pub const CCP_CONTACT: i32 = 0;
@@ -70,7 +75,7 @@ pub struct ccp_problem {
     pub dofs: usize,
     /// The number of impulses.
     pub rows: usize,
-    /// The mass matrix, dofs by dofs, with both of its halves.
+    /// The mass matrix, dofs by dofs, or one of its triangles.
     pub M: ccp_matrix,
     /// The transposed Jacobian, dofs by rows.
     pub D: ccp_matrix,
@@ -129,7 +134,11 @@ impl ccp_matrix {
             let indices = unsafe { slice(name, self.indices, entries) }?;
             Ok::<_, Failure>((Indices::I32(starts), Indices::I32(indices), values(entries)?))
         };
-        Ok(match self.layout {
+        let (layout, mirror) = match self.layout & (CCP_MIRROR | CCP_NO_MIRROR) {
+            flag @ (CCP_MIRROR | CCP_NO_MIRROR) => (self.layout ^ flag, Some(flag == CCP_MIRROR)),
+            _ => (self.layout, None),
+        };
+        let view = match layout {
             CCP_DIAGONAL if rows == columns => MatrixView::diagonal(values(rows)?),
             CCP_DIAGONAL => {
                 return Err(invalid(format!("{name}: is {rows}×{columns}, so it cannot be diagonal")));
@@ -148,7 +157,8 @@ impl ccp_matrix {
             }
             CCP_ABSENT => return Err(invalid(format!("{name}: is absent; give M and D, or N"))),
             other => return Err(invalid(format!("{name}: has the unknown layout {other}"))),
-        })
+        };
+        Ok(view.with_mirror(mirror))
     }
 }
 

@@ -87,6 +87,28 @@ static void make_mistakes(ccp_session *session) {
     REQUIRE(result.status == CCP_INFEASIBLE && *result.notes);
 }
 
+// The impulses are (1, 0.1, 0) with the symmetric matrix, and (0.75, 0.6, 0) with its upper triangle.
+static void mirror_triangles(ccp_session *session) {
+    const double half[9] = {2, 1, 0, 0, 2, 0, 0, 0, 2}, r[3] = {-2.1, -1.2, 0}, ones[3] = {1, 1, 1}, zeros[3] = {0};
+    const ccp_constraint joints[3] = {{.kind = CCP_BILATERAL}, {.kind = CCP_BILATERAL}, {.kind = CCP_BILATERAL}};
+    ccp_problem local = {.rows = 3, .N = {CCP_DENSE_ROWS, half, NULL, NULL}, .b = r, .constraint_count = 3, .constraints = joints};
+    ccp_problem global = local;
+    ccp_result result;
+
+    REFUSED(ccp_session_solve(session, &local, &result), CCP_ERROR_INVALID, "one triangle");
+    local.N.layout = CCP_DENSE_ROWS | CCP_MIRROR;
+    REQUIRE(ccp_session_solve(session, &local, &result) == CCP_OK && fabs(result.impulses[1] - 0.1) < 1e-8);
+    local.N.layout = CCP_DENSE_ROWS | CCP_NO_MIRROR;
+    REQUIRE(ccp_session_solve(session, &local, &result) == CCP_OK && fabs(result.impulses[1] - 0.6) < 1e-8);
+
+    // With D = I and k = 0, the impulses are -M b.
+    global.M = global.N, global.N.layout = CCP_ABSENT, global.dofs = 3, global.k = zeros;
+    global.D = (ccp_matrix){CCP_DIAGONAL, ones, NULL, NULL};
+    REQUIRE(ccp_session_solve(session, &global, &result) == CCP_OK && fabs(result.impulses[1] - 4.5) < 1e-8);
+    global.M.layout |= CCP_NO_MIRROR;
+    REQUIRE(ccp_session_solve(session, &global, &result) == CCP_OK && fabs(result.impulses[1] - 2.4) < 1e-8);
+}
+
 int main(int count, char **arguments) {
     ccp_session *session;
     REQUIRE(count == 2 && ccp_session_new(CCP_ABI_VERSION, "auto", &session) == CCP_OK);
@@ -94,6 +116,7 @@ int main(int count, char **arguments) {
     slide_and_land(session);
     REQUIRE(ccp_session_save(session, arguments[1]) == CCP_OK);
     make_mistakes(session);
+    mirror_triangles(session);
     ccp_session_free(session);
     ccp_session_free(NULL);
     printf("ccp %s solved 60 steps from C\n", ccp_version());

@@ -35,6 +35,12 @@ pub struct ReadFlags {
     /// Each contact's normal row comes last, as in Pinocchio and ContactBench; solutions follow that order
     #[arg(long)]
     pub normal_last: bool,
+    /// Each contact's normal row comes first, whatever the file's names or numbers suggest
+    #[arg(long, conflicts_with = "normal_last")]
+    pub normal_first: bool,
+    /// Whether a matrix with entries in one triangle only is half of a symmetric one
+    #[arg(long, value_name = "true|false", hide_possible_values = true)]
+    pub mirror: Option<bool>,
 }
 
 impl ReadFlags {
@@ -47,6 +53,8 @@ impl ReadFlags {
             .bilaterals(self.bilaterals)
             .unilateral_rows(self.unilateral_rows.as_deref())
             .normal_last(self.normal_last)
+            .normal_first(self.normal_first)
+            .mirror(self.mirror)
     }
 
     /// Reads a problem with these flags.

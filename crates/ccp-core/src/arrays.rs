@@ -7,7 +7,7 @@ use sprs::CsMat;
 use crate::mass::{FEW_DOFS, Mass, Side};
 use crate::matrix_view::MatrixView;
 use crate::operator::Operator;
-use crate::{Cones, Law, Problem, ProblemError, sparse, validate};
+use crate::{Cones, Law, Problem, ProblemError, is_triangular, sparse, validate};
 
 #[derive(Debug, Clone, Copy)]
 enum Data<'a> {
@@ -17,7 +17,8 @@ enum Data<'a> {
 
 /// One step's problem as a simulator holds it, borrowed and not yet checked.
 ///
-/// The rows are contacts of three rows unless the methods here say otherwise.
+/// The rows are contacts of three rows unless the methods here say otherwise. One triangle of M or of the
+/// compliance is [`mirrored`](crate::mirrored).
 ///
 /// ```
 /// use ccp_core::{Arrays, MatrixView};
@@ -110,13 +111,13 @@ impl<'a> Arrays<'a> {
         let problem = match self.data {
             Data::Local { n, r } => {
                 validate::length("r", r.len(), n.shape().1, "rows")?;
-                Problem::local(n.read("N", Default::default())?, r.to_vec(), cones)?
+                Problem::local(n.read_whole("N")?, r.to_vec(), cones)?
             }
             Data::Global { m, d, k, b } => {
                 validate::length("k", k.len(), m.shape().1, "degrees of freedom")?;
                 cones.check_columns("D", d.shape())?;
                 validate::length("b", b.len(), d.shape().1, "rows")?;
-                let (m, d) = (m.read("M", Default::default())?, d.read("D", Default::default())?);
+                let (m, d) = (m.read_whole("M")?, d.read("D", Default::default())?);
                 let mass =
                     earlier.filter(|mass| mass.matrix == m).map_or_else(|| Mass::new(m).map(Arc::new), Ok)?;
                 Problem::with_momenta(mass, Arc::new(d), k.to_vec().into(), b.to_vec().into(), cones)?
@@ -124,7 +125,7 @@ impl<'a> Arrays<'a> {
         };
         let Some(compliance) = self.compliance else { return Ok(problem) };
         problem.cones().check_columns("compliance", compliance.shape())?;
-        problem.with_compliance(compliance.read("compliance", Default::default())?)
+        problem.with_compliance(compliance.read_whole("compliance")?)
     }
 }
 
@@ -215,7 +216,8 @@ impl Refiller {
                 for (row, (entry, line)) in diagonal.iter_mut().zip(compliance.outer_iterator()).enumerate() {
                     *entry += Some(line.get(row).copied().unwrap_or(0.0)).filter(|&added| added >= 0.0)?;
                 }
-                compliance.data().iter().any(|&value| value != 0.0).then_some(())?;
+                (compliance.data().iter().any(|&value| value != 0.0) && !is_triangular(compliance))
+                    .then_some(())?;
             }
             _ => problem.compliance = None,
         }

@@ -41,6 +41,7 @@ mod solution;
 mod sparse;
 mod spectrum;
 mod summary;
+mod triangle;
 mod validate;
 mod work;
 
@@ -61,5 +62,6 @@ pub use residual::{Evaluation, Judge};
 pub use sites::Sites;
 pub use solution::{Record, Solution, SolutionParts, Status};
 pub use summary::Summary;
+pub use triangle::{is_triangular, mirrored};
 pub use work::Work;
 pub use {ndarray, sprs};

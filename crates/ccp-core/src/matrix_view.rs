@@ -2,7 +2,7 @@
 
 use sprs::{CsMat, TriMat};
 
-use crate::{ProblemError, validate};
+use crate::{ProblemError, mirrored, validate};
 
 /// Up to this many entries, a dense matrix reserves room for all, so that it may gain some later.
 const RESERVED_ENTRIES: usize = 1 << 16;
@@ -54,6 +54,7 @@ pub struct MatrixView<'a> {
     by_rows: bool,
     layout: Layout<'a>,
     values: &'a [f64],
+    mirror: Option<bool>,
 }
 
 /// The starts, the indices and the values of a compressed matrix.
@@ -62,12 +63,12 @@ pub(crate) type Storage = (Vec<usize>, Vec<usize>, Vec<f64>);
 impl<'a> MatrixView<'a> {
     /// A square matrix with these entries on its diagonal.
     pub fn diagonal(values: &'a [f64]) -> Self {
-        Self { shape: (values.len(), values.len()), by_rows: false, layout: Layout::Diagonal, values }
+        Self { layout: Layout::Diagonal, ..Self::dense_columns(values.len(), values.len(), values) }
     }
 
     /// Every entry, column after column.
     pub fn dense_columns(rows: usize, columns: usize, values: &'a [f64]) -> Self {
-        Self { shape: (rows, columns), by_rows: false, layout: Layout::Dense, values }
+        Self { shape: (rows, columns), by_rows: false, layout: Layout::Dense, values, mirror: None }
     }
 
     /// Every entry, row after row.
@@ -83,12 +84,7 @@ impl<'a> MatrixView<'a> {
         indices: Indices<'a>,
         values: &'a [f64],
     ) -> Self {
-        Self {
-            shape: (rows, columns),
-            by_rows: false,
-            layout: Layout::Compressed { starts, indices },
-            values,
-        }
+        Self { layout: Layout::Compressed { starts, indices }, ..Self::dense_columns(rows, columns, values) }
     }
 
     /// The same by rows.
@@ -106,6 +102,18 @@ impl<'a> MatrixView<'a> {
     #[must_use]
     pub fn transposed(self) -> Self {
         Self { shape: (self.shape.1, self.shape.0), by_rows: !self.by_rows, ..self }
+    }
+
+    /// Says whether entries in one triangle only are half of a symmetric matrix; see [`mirrored`].
+    #[must_use]
+    pub fn with_mirror(self, mirror: impl Into<Option<bool>>) -> Self {
+        Self { mirror: mirror.into(), ..self }
+    }
+
+    /// The square matrix that it stands for, by columns.
+    pub(crate) fn read_whole(&self, field: &'static str) -> Result<CsMat<f64>, ProblemError> {
+        let stored = self.read(field, Default::default())?;
+        Ok(mirrored(field, &stored, self.mirror)?.unwrap_or(stored))
     }
 
     pub(crate) fn shape(&self) -> (usize, usize) {

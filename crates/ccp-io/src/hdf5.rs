@@ -10,7 +10,7 @@ use tempfile::TempPath;
 
 use crate::binary;
 use crate::error::{Result, fault, refuse};
-use crate::limits::Expansion;
+use crate::limits::{self, Expansion};
 
 /// The most that deflate can shrink anything.
 const DEFLATE_RATIO: u64 = 1032;
@@ -114,6 +114,7 @@ impl Hdf5 {
             if count.saturating_mul(size) > backed {
                 refuse!("it declares {count} entries, which a file of {} bytes does not back", self.bytes);
             }
+            limits::reserve(&mut Vec::<f64>::new(), usize::try_from(count).unwrap_or(usize::MAX))?;
             read(&dataset)
         };
         guarded(checked).map_err(|error| error.at(path))
@@ -177,6 +178,10 @@ impl Hdf5 {
         })
     }
 
+    pub(crate) fn has_attribute(&self, path: &str, name: &str) -> bool {
+        self.attribute(path, name).is_ok()
+    }
+
     pub(crate) fn text_attribute(&self, path: &str, name: &str) -> Option<String> {
         let attribute = self.attribute(path, name).ok()?;
         call(|| attribute.read_string()).ok()
@@ -184,7 +189,11 @@ impl Hdf5 {
 
     pub(crate) fn count_attribute(&self, path: &str, name: &str) -> Option<usize> {
         let attribute = self.attribute(path, name).ok()?;
-        usize::try_from(*call(|| attribute.read_numeric_as::<u64>()).ok()?.first()?).ok()
+        let whole = call(|| attribute.read_numeric_as::<u64>())
+            .map(|counts| counts.first().map(|&count| count as f64));
+        let number = whole
+            .or_else(|_| call(|| attribute.read_numeric_as::<f64>()).map(|values| values.first().copied()));
+        crate::text::number::whole(number.ok()??)
     }
 }
 

@@ -7,14 +7,24 @@ use crate::error::{Error, Result, fault, refuse};
 /// The largest file that is read into memory whole. A million contacts take about 1 GiB as text.
 pub(crate) const FILE_BYTES: u64 = 32 << 30;
 
+/// The rows of one contact or cone. Its work grows with their cube, and takes seconds here.
+pub(crate) const CONTACT_ROWS: usize = 4096;
+
+/// From this size on, an array is held against the free memory: the system would grant more than it has.
+const LARGE_BYTES: usize = 256 << 20;
+
 /// How deep structs and folders may nest.
 pub(crate) const NESTING: usize = 16;
 
 /// A compressed file may always expand this far, since a dense matrix of zeros shrinks a thousandfold.
 const EXPANDED_FLOOR: u64 = 1 << 30;
 
-/// Beyond the floor, a compressed file may expand this many times. Real exports expand 3 to 30 times.
+/// Beyond the floor, a compressed file may expand this many times.
 const EXPANSION_RATIO: u64 = 200;
+
+/// Real exports expand 3 to 30 times.
+const USUAL_RATIO: u64 = 30;
+const TRUSTED_FLOOR: u64 = 16 << 20;
 
 /// The longest side that a matrix or vector may declare, in a file that stores `numbers` numbers.
 ///
@@ -24,7 +34,14 @@ pub(crate) fn longest_side(numbers: usize) -> usize {
 }
 
 pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
-    values.try_reserve(more).map_err(|_| fault!("there is not enough memory to read it"))
+    if values.capacity() - values.len() >= more {
+        return Ok(());
+    }
+    let bytes = more.max(values.len()).saturating_mul(size_of::<T>());
+    if bytes >= LARGE_BYTES && bytes > ccp_core::available_memory() || values.try_reserve(more).is_err() {
+        refuse!("there is not enough memory to read it: it needs {} MiB more", bytes >> 20);
+    }
+    Ok(())
 }
 
 /// What is left of one file's right to expand.
@@ -37,7 +54,7 @@ pub(crate) struct Expansion {
 impl Expansion {
     pub(crate) fn of_file(compressed_bytes: u64) -> Self {
         let left = compressed_bytes.saturating_mul(EXPANSION_RATIO).clamp(EXPANDED_FLOOR, FILE_BYTES);
-        Self { left, trusted: compressed_bytes.saturating_mul(30).max(16 << 20).min(left) }
+        Self { left, trusted: compressed_bytes.saturating_mul(USUAL_RATIO).max(TRUSTED_FLOOR).min(left) }
     }
 
     /// Accounts for `bytes` of expanded data.

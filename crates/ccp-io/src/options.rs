@@ -11,6 +11,8 @@ pub struct ReadOptions {
     pub(crate) bilaterals: Option<usize>,
     pub(crate) unilateral_rows: Option<Vec<usize>>,
     pub(crate) normal_last: bool,
+    pub(crate) normal_first: bool,
+    pub(crate) mirror: Option<bool>,
 }
 
 impl ReadOptions {
@@ -51,6 +53,18 @@ impl ReadOptions {
     #[must_use]
     pub fn normal_last(self, normal_last: bool) -> Self {
         Self { normal_last, ..self }
+    }
+
+    /// Each contact's normal row comes first, whatever the file's names or numbers suggest.
+    #[must_use]
+    pub fn normal_first(self, normal_first: bool) -> Self {
+        Self { normal_first, ..self }
+    }
+
+    /// Whether a matrix with entries in one triangle only is half of a symmetric one.
+    #[must_use]
+    pub fn mirror(self, mirror: impl Into<Option<bool>>) -> Self {
+        Self { mirror: mirror.into(), ..self }
     }
 }
 

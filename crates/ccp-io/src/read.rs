@@ -27,6 +27,9 @@ pub fn read_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Loaded
         if let Some(mu) = options.mu.filter(|mu| !(mu.is_finite() && *mu >= 0.0)) {
             refuse!("--mu must be finite and not negative, but is {mu}");
         }
+        if options.normal_first && options.normal_last {
+            refuse!("--normal-first contradicts --normal-last");
+        }
         let (variables, format) = match Location::of(path)? {
             Location::Chrono(export) => (export.read(options)?, Format::Chrono),
             _ if options.unilateral_rows.is_some() => {

@@ -11,7 +11,7 @@ impl ReadOptions {
     /// The options that are set, as in `--bilaterals 5 --mu 0.3`.
     pub fn flags(&self) -> String {
         let flag = |(name, value): (String, Value)| match (name.replace('_', "-"), value) {
-            (name, Value::Bool(true)) => format!("--{name}"),
+            (name, Value::Bool(true)) if name != "mirror" => format!("--{name}"),
             (name, Value::Array(rows)) if rows.is_empty() => format!("--{name} none"),
             (name, Value::Array(rows)) => {
                 format!("--{name} {}", rows.iter().map(Value::to_string).collect::<Vec<_>>().join(","))

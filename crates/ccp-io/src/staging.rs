@@ -100,27 +100,39 @@ pub(crate) fn stage(path: &Path) -> Result<(NamedTempFile, PathBuf)> {
 }
 
 /// Has `write` fill a temporary folder, whose files then take the place of the `earlier` ones in `path`.
+///
+/// The files named in `keys` leave first and come last, so that a mixture of two results cannot be read.
 pub(crate) fn replace_folder(
     path: &Path,
     earlier: &[PathBuf],
+    keys: &[&str],
     write: impl FnOnce(&Path) -> io::Result<()>,
 ) -> Result<()> {
     let replace = || {
-        let home = if path.is_dir() { path } else { source::parent(path) };
-        fs::create_dir_all(home)?;
+        let home = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
         let staging = tempfile::Builder::new().prefix(STAGING).tempdir_in(home)?;
-        let staged = staging.path().join("problem");
-        fs::create_dir(&staged)?;
-        write(&staged)?;
+        let [new, old] = ["new", "old"].map(|name| staging.path().join(name));
+        [&new, &old].into_iter().try_for_each(fs::create_dir)?;
+        write(&new)?;
         if !path.is_dir() {
-            return fs::rename(&staged, path);
+            return fs::create_dir_all(source::parent(path)).and_then(|()| fs::rename(&new, path));
         }
-        // The old files go first, so that an interruption cannot leave a mixture of two problems.
-        earlier.iter().try_for_each(fs::remove_file)?;
-        fs::read_dir(&staged)?.try_for_each(|entry| {
-            let entry = entry?;
-            fs::rename(entry.path(), path.join(entry.file_name()))
-        })
+        let is_key = |file: &PathBuf| keys.iter().any(|key| file.ends_with(key));
+        let mut leaving = earlier.to_vec();
+        let mut coming =
+            fs::read_dir(&new)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        leaving.sort_by_key(|file| !is_key(file));
+        coming.sort_by_key(is_key);
+        let into = |folder: &Path, file: PathBuf| (folder.join(file.file_name().unwrap_or_default()), file);
+        let leaving = leaving.into_iter().map(|file| into(&old, file));
+        let moves: Vec<_> = leaving.chain(coming.into_iter().map(|file| into(path, file))).collect();
+        for (done, (to, from)) in moves.iter().enumerate() {
+            if let Err(error) = fs::rename(from, to) {
+                moves[..done].iter().rev().for_each(|(to, from)| drop(fs::rename(to, from)));
+                return Err(error);
+            }
+        }
+        Ok(())
     };
     replace().map_err(|error| unwritable(error).in_file(path))
 }

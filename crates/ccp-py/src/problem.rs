@@ -30,6 +30,18 @@ fn matrix((shape, rows, cols, entries): &Triplets) -> PyResult<CsMat<f64>> {
     Ok(TriMat::from_triplets(*shape, rows, cols, entries).to_csr())
 }
 
+/// The square matrix that the triplets stand for. Mirroring them brings a warning, as it does in a file.
+fn square(name: &'static str, given: &Triplets, mirror: Option<bool>) -> PyResult<CsMat<f64>> {
+    let (py, stored) = (given.3.py(), matrix(given)?);
+    let whole = ccp_core::mirrored(name, &stored, mirror).map_err(invalid)?;
+    if whole.is_some() && mirror.is_none() {
+        let note =
+            format!("{name}: only one triangle is given; mirrored it (mirror=False keeps it as given)");
+        py.import("warnings")?.call_method1("warn", (note, py.None(), 2))?;
+    }
+    Ok(whole.unwrap_or(stored))
+}
+
 fn triplets<'py>(py: Python<'py>, matrix: &CsMat<f64>) -> PyResult<Bound<'py, PyAny>> {
     let (rows, cols): (Vec<usize>, Vec<usize>) = matrix.iter().map(|(_, place)| place).unzip();
     let parts = (matrix.shape(), rows.into_pyarray(py), cols.into_pyarray(py), matrix.data().to_pyarray(py));
@@ -47,6 +59,7 @@ struct Parts<'py> {
     #[pyo3(item("D"))]
     d: Option<Triplets<'py>>,
     compliance: Option<Triplets<'py>>,
+    mirror: Option<bool>,
     r: Option<Vector<'py>>,
     k: Option<Vector<'py>>,
     b: Option<Vector<'py>>,
@@ -74,6 +87,7 @@ struct Changes<'py> {
     #[pyo3(item("D"))]
     d: Option<Triplets<'py>>,
     compliance: Option<Triplets<'py>>,
+    mirror: Option<bool>,
     r: Option<Vector<'py>>,
     k: Option<Vector<'py>>,
     b: Option<Vector<'py>>,
@@ -99,18 +113,21 @@ impl Problem {
             }
         };
         let made = match (&parts.n, &parts.m, &parts.d, &parts.r, &parts.k, &parts.b) {
-            (Some(n), None, None, Some(r), None, None) => Native::local(matrix(n)?, values(r), cones),
+            (Some(n), None, None, Some(r), None, None) => {
+                Native::local(square("N", n, parts.mirror)?, values(r), cones)
+            }
             (None, Some(m), Some(d), Some(r), None, None) => {
-                Native::factored(matrix(m)?, matrix(d)?, values(r), cones)
+                Native::factored(square("M", m, parts.mirror)?, matrix(d)?, values(r), cones)
             }
             (None, Some(m), Some(d), None, Some(k), Some(b)) => {
-                Native::global(matrix(m)?, matrix(d)?, values(k), values(b), cones)
+                Native::global(square("M", m, parts.mirror)?, matrix(d)?, values(k), values(b), cones)
             }
             _ => return Err(invalid("expected N and r; or M, D, k and b; or M, D and r")),
         };
         let mut problem = made.map_err(invalid)?.with_title(&parts.title);
         if let Some(compliance) = &parts.compliance {
-            problem = problem.with_compliance(matrix(compliance)?).map_err(invalid)?;
+            problem =
+                problem.with_compliance(square("compliance", compliance, parts.mirror)?).map_err(invalid)?;
         }
         if let Some(file_rows) = parts.file_rows {
             problem = problem.with_file_rows(file_rows).map_err(invalid)?;
@@ -127,14 +144,18 @@ impl Problem {
         if let Some(laws) = &changes.laws {
             replacement = replacement.cones(laws::cones(laws)?);
         }
-        let matrices: [(_, fn(_, _) -> _); 4] = [
-            (changes.n, Replacement::n),
-            (changes.m, Replacement::m),
-            (changes.d, Replacement::d),
-            (changes.compliance, Replacement::compliance),
+        let squares: [(_, _, fn(_, _) -> _); 3] = [
+            ("N", changes.n, Replacement::n),
+            ("M", changes.m, Replacement::m),
+            ("compliance", changes.compliance, Replacement::compliance),
         ];
-        for (given, set) in matrices.into_iter().filter_map(|(given, set)| Some((given?, set))) {
-            replacement = set(replacement, matrix(&given)?);
+        for (name, given, set) in squares {
+            if let Some(given) = given {
+                replacement = set(replacement, square(name, &given, changes.mirror)?);
+            }
+        }
+        if let Some(d) = &changes.d {
+            replacement = replacement.d(matrix(d)?);
         }
         let given = [changes.r, changes.k, changes.b, changes.mu].map(|given| given.as_ref().map(values));
         let setters = [Replacement::r, Replacement::k, Replacement::b, Replacement::mu];
@@ -267,11 +288,13 @@ pub fn load(
     mu: Option<f64>,
     counts: (Option<usize>, Option<usize>, Option<usize>),
     unilateral_rows: Option<Vec<usize>>,
-    normal_last: bool,
+    normal_last: Option<bool>,
+    mirror: Option<bool>,
 ) -> PyResult<(Problem, Vec<String>, String)> {
     let (dim, unilaterals, bilaterals) = counts;
     let options = ReadOptions::default().mu(mu).dim(dim).unilaterals(unilaterals).bilaterals(bilaterals);
-    let options = options.unilateral_rows(unilateral_rows.as_deref()).normal_last(normal_last);
+    let options = options.unilateral_rows(unilateral_rows.as_deref()).mirror(mirror);
+    let options = options.normal_last(normal_last == Some(true)).normal_first(normal_last == Some(false));
     let loaded = py.detach(|| ccp_io::read_with(path, &options)).map_err(from_io)?;
     let notes = loaded.notes().to_vec();
     Ok((Problem(loaded.into_problem()), notes, serde_json::json!(options).to_string()))

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -96,7 +97,7 @@ def test_normal_last_is_built_read_and_written(tmp_path):
     problem.save(tmp_path / "last.json")
     for copy in (
         problem,
-        ccp.Problem(**theirs, normal_last=True),
+        ccp.Problem(**theirs),
         ccp.load(tmp_path / "theirs.npz", normal_last=True),
         ccp.load(tmp_path / "last.json"),
     ):
@@ -104,8 +105,26 @@ def test_normal_last_is_built_read_and_written(tmp_path):
     with pytest.warns(UserWarning, match="normal first"):
         problem.save(tmp_path / "first.json", normal_last=False)
     assert ccp.load(tmp_path / "first.json").r.tolist() == [-1, 0.1, 0]
-    with pytest.warns(UserWarning, match="normal_last=True"):
-        ccp.Problem(**theirs)
+    for first in (ccp.Problem(**theirs, normal_last=False), ccp.load(tmp_path / "theirs.npz", normal_last=False)):
+        assert first.contact_rows.tolist() == [[0, 1, 2]]
+
+
+@pytest.mark.filterwarnings("ignore:.*square")
+@pytest.mark.parametrize("name", ["M", "compliance", "N"])
+def test_one_triangle_means_what_it_does_in_a_file(tmp_path, name):
+    whole = np.array([[2.0, 1, 0], [1, 2, 0], [0, 0, 2]])
+    rest = {"r": [-2.1, -1.2, 0]} if name == "N" else {"M": np.eye(3), "D": np.eye(3), "k": -np.ones(3), "b": np.zeros(3)}
+    full, half = (rest | {"mu": 0.5, name: matrix} for matrix in (whole, np.triu(whole)))
+    np.savez(path := tmp_path / "half.npz", **half)
+    base, expected = ccp.Problem(**full), pytest.approx(ccp.solve(ccp.Problem(**full)).impulses, abs=1e-7)
+    for make in (partial(ccp.Problem, **half), partial(ccp.load, path), partial(base.replace, **{name: half[name]})):
+        with pytest.raises(ValueError, match="mirror") if name == "N" else pytest.warns(UserWarning, match="mirrored"):
+            assert ccp.solve(make()).impulses == expected
+        assert (getattr(make(mirror=True), name) == whole).all()
+        assert (getattr(pickle.loads(pickle.dumps(make(mirror=False))), name) == half[name]).all()
+    if name != "N":
+        session = ccp.Session()
+        assert all(session.solve(**arrays).impulses == expected for arrays in (full, half, half))
 
 
 def test_chronos_limits_can_be_named(root):

@@ -51,6 +51,12 @@ pub struct Conditions {
     /// See [`ReadOptions::normal_last`].
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub normal_last: bool,
+    /// See [`ReadOptions::normal_first`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub normal_first: bool,
+    /// See [`ReadOptions::mirror`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mirror: Option<bool>,
 }
 
 impl Default for Conditions {
@@ -71,6 +77,8 @@ impl Default for Conditions {
             bilaterals: None,
             unilateral_rows: None,
             normal_last: false,
+            normal_first: false,
+            mirror: None,
         }
     }
 }
@@ -119,6 +127,8 @@ impl Conditions {
             .bilaterals(self.bilaterals)
             .unilateral_rows(self.unilateral_rows.as_deref())
             .normal_last(self.normal_last)
+            .normal_first(self.normal_first)
+            .mirror(self.mirror)
     }
 
     /// The solve of one run.

@@ -74,6 +74,7 @@ fn suite(args: &Args) -> Result<Suite, crate::outcome::Failure> {
     (set.mu, set.dim, set.unilaterals, set.bilaterals) =
         (read.mu, read.dim, read.unilaterals, read.bilaterals);
     (set.unilateral_rows, set.normal_last) = (read.unilateral_rows.clone(), read.normal_last);
+    (set.normal_first, set.mirror) = (read.normal_first, read.mirror);
     Ok(suite)
 }
 

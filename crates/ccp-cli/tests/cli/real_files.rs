@@ -13,7 +13,12 @@ fn normal_last_is_read_written_and_remembered() {
     let impulses = |line: &str| desk.ccp(&format!("solve {line} --json")).exits(0).json()["impulses"].take();
     assert_close(&impulses(&format!("{file} --normal-last --out s.json")), &[-0.1 / 3.5, 0.0, 1.0]);
     desk.ccp(&format!("check {file} s.json")).exits(0).says("--normal-last");
-    desk.ccp(&format!("info {file}")).exits(0).says("give --normal-last");
+    desk.ccp(&format!("solve {file}")).exits(2).says("give --normal-last");
+    assert_close(
+        &impulses(&format!("{file} --normal-first --mirror false --out s.json --model coulomb")),
+        &[0.0; 3],
+    );
+    desk.ccp(&format!("check {file} s.json")).exits(0).says("--mirror false --normal-first");
 
     desk.ccp(&format!("convert {file} last.npz --normal-last")).exits(0);
     desk.ccp(&format!("convert {file} first.json --normal-last --write-normal first")).exits(0);

@@ -6,7 +6,7 @@ mod untyped;
 
 use sprs::CsMat;
 
-pub(crate) use sparse::{Compressed, Triplets, from_blocks, is_triangular, mirror_triangle};
+pub(crate) use sparse::{Compressed, Triplets, from_blocks};
 pub(crate) use untyped::Habits;
 
 use crate::error::{Result, refuse};
@@ -102,6 +102,11 @@ impl Array {
             Self::Compressed(compressed) => compressed.values.len() + compressed.starts.len(),
             Self::Untyped(table) => table.values.len(),
         }
+    }
+
+    /// Whether it has rows and columns.
+    pub(crate) fn has_entries(&self) -> bool {
+        self.length() != Some(0)
     }
 
     /// Whether it is text with no lines, as a failed export leaves, where `shape` calls for entries.

@@ -149,21 +149,3 @@ pub(crate) fn from_blocks(shape: Shape, blocks: &[(Shape, CsMatView<f64>)]) -> R
     }
     triplets.into_matrix()
 }
-
-/// Whether there are entries on one side of the diagonal and none on the other.
-pub(crate) fn is_triangular(matrix: &CsMat<f64>) -> bool {
-    let any =
-        |side: fn(usize, usize) -> bool| matrix.iter().any(|(&value, (i, j))| value != 0.0 && side(i, j));
-    any(|row, column| row < column) != any(|row, column| row > column)
-}
-
-/// The whole symmetric matrix, if `matrix` holds only one of its triangles.
-pub(crate) fn mirror_triangle(matrix: &CsMat<f64>) -> Option<CsMat<f64>> {
-    if !is_triangular(matrix) {
-        return None;
-    }
-    let mut triplets = Triplets::new(matrix.shape());
-    matrix.iter().for_each(|(&value, (row, column))| triplets.push(row, column, value));
-    triplets.mirror(1.0);
-    triplets.into_matrix().ok()
-}

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{json, market, single};
 use crate::array::Array;
-use crate::error::{Error, Result, refuse};
+use crate::error::{Result, fault, quoted, refuse};
 use crate::named::{self, Field, Fields, Origin, Value, Variables};
 use crate::source::{self, Content, stem_and_extension};
 use crate::staging;
@@ -45,7 +45,7 @@ pub(crate) fn read(members: &[PathBuf]) -> Result<Variables> {
         match variable_name(path) {
             Some(name) => {
                 let columns = match name.as_str() {
-                    "N" | "W" | "G" | "D" | "H" => Columns::Any,
+                    "N" | "W" | "G" | "D" | "H" | "C" => Columns::Any,
                     name if named::is_site(name) => Columns::Any,
                     name if named::is_bound(name) => Columns::Bounds,
                     _ => Columns::One,
@@ -64,6 +64,9 @@ pub(crate) fn read(members: &[PathBuf]) -> Result<Variables> {
         if !members.iter().any(|member| member.file_name() == path.file_name()) {
             variables.ignore(&Origin::File(path.clone()).label());
         }
+    }
+    if !members.iter().any(|member| is_meta(member)) {
+        variables.refuse_lookalikes(false)?;
     }
     Ok(variables)
 }
@@ -98,18 +101,38 @@ fn read_meta(path: &Path) -> Result<Variables> {
     }
 }
 
-/// Whether [`write`] could have made a file of this name.
-fn is_written(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name == META || name.strip_suffix(".mtx").is_some_and(named::is_known)
+/// Whether [`write`] could have made a file: `Some(true)` if it is signed, and `Some(false)` if it only begins as
+/// `meta.json` does, or as the matrices of the releases that did not sign them.
+fn authorship(path: &Path) -> Option<bool> {
+    let (name, head) = (path.file_name()?.to_str()?, source::head(path));
+    let lines: Vec<_> = head.split(|&byte| byte == b'\n').take(3).map(String::from_utf8_lossy).collect();
+    let [first, second, rest @ ..] = &lines[..] else { return None };
+    if name == META {
+        let is_ours =
+            first == "{" && second.starts_with(" \"version\": ") && rest.first()?.starts_with(" \"title\": ");
+        return is_ours.then_some(false);
+    }
+    let has_banner = ["array", "coordinate"]
+        .iter()
+        .any(|layout| *first == format!("%%MatrixMarket matrix {layout} real general"));
+    let is_signed = second == market::SIGNATURE;
+    (named::is_known(name.strip_suffix(".mtx")?) && has_banner && (is_signed || !second.starts_with('%')))
+        .then_some(is_signed)
 }
 
 /// The files of a problem written to `path` earlier. Refuses a folder that holds anything else.
 pub(crate) fn replaceable_files(path: &Path) -> Result<Vec<PathBuf>> {
     let entries = if path.exists() { source::list(path)? } else { Vec::new() };
-    let ours = entries.iter().all(|entry| is_written(entry)) && path.join(META).exists();
-    if !entries.is_empty() && !ours {
-        return Err(Error::new("the folder holds other files; name a new or empty one").in_file(path));
+    let is_signed = entries.iter().any(|entry| authorship(entry) == Some(true));
+    let is_ours = |entry: &&PathBuf| match authorship(entry) {
+        Some(false) => entry.ends_with(META) || !is_signed && path.join(META).exists(),
+        signed => signed.is_some(),
+    };
+    if let Some(other) = entries.iter().find(|entry| !is_ours(entry)) {
+        let name = quoted(&Origin::File(other.clone()).label());
+        return Err(
+            fault!("the folder holds other files, such as {name}; name a new or empty one").in_file(path)
+        );
     }
     Ok(entries)
 }
@@ -118,7 +141,8 @@ pub(crate) fn replaceable_files(path: &Path) -> Result<Vec<PathBuf>> {
 pub(crate) fn write(path: &Path, fields: Fields) -> Result<()> {
     let (arrays, meta): (Fields, Fields) =
         fields.into_iter().partition(|(_, field)| matches!(field, Field::Vector(_) | Field::Matrix(_)));
-    staging::replace_folder(path, &replaceable_files(path)?, |folder| {
+    // No problem can be read without one of these.
+    staging::replace_folder(path, &replaceable_files(path)?, &["r.mtx", "b.mtx"], |folder| {
         for (name, field) in &arrays {
             staging::fill(fs::File::create(folder.join(format!("{name}.mtx")))?, |out| match field {
                 Field::Matrix(matrix) => market::write_matrix(out, matrix.view()),

@@ -9,6 +9,9 @@ use crate::error::{Result, fault, quoted, refuse};
 use crate::text::number::{self, Exact};
 use crate::text::{self, Columns, Lines, Table};
 
+/// The second line of the files that we write.
+pub(super) const SIGNATURE: &str = "% written by ccp";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Symmetry {
     General,
@@ -134,7 +137,7 @@ fn array(stored: Vec<f64>, shape: Shape, symmetry: Symmetry) -> Dense {
 }
 
 pub(crate) fn write_matrix(out: &mut dyn Write, matrix: CsMatView<f64>) -> io::Result<()> {
-    writeln!(out, "%%MatrixMarket matrix coordinate real general")?;
+    writeln!(out, "%%MatrixMarket matrix coordinate real general\n{SIGNATURE}")?;
     writeln!(out, "{} {} {}", matrix.rows(), matrix.cols(), matrix.nnz())?;
     matrix
         .iter()
@@ -142,6 +145,6 @@ pub(crate) fn write_matrix(out: &mut dyn Write, matrix: CsMatView<f64>) -> io::R
 }
 
 pub(crate) fn write_vector(out: &mut dyn Write, values: &[f64]) -> io::Result<()> {
-    writeln!(out, "%%MatrixMarket matrix array real general\n{} 1", values.len())?;
+    writeln!(out, "%%MatrixMarket matrix array real general\n{SIGNATURE}\n{} 1", values.len())?;
     values.iter().try_for_each(|&value| writeln!(out, "{}", Exact(value)))
 }

@@ -1,12 +1,12 @@
 //! From variables to a validated problem.
 
-use ccp_core::{Cones, Friction, Model, Problem};
+use ccp_core::{Cones, Friction, Model, Problem, is_triangular, mirrored};
 use sprs::CsMat;
 
 use super::agreement::{self, Agreement};
 use super::rows::Rows;
 use super::{Value, Variables, doubts};
-use crate::array::{Array, Habits, Shape, Wanted, is_triangular, mirror_triangle};
+use crate::array::{Array, Habits, Shape, Wanted};
 use crate::error::{Error, Result, fault, refuse};
 use crate::loaded::{Format, Loaded};
 use crate::options::ReadOptions;
@@ -20,6 +20,12 @@ struct Assembly<'a> {
     format: Format,
     /// Whether a person or an unknown program chose the arrays' order and orientation.
     homemade: bool,
+    /// Whether a release of ccp wrote the file. Each has written N and the compliance whole.
+    written_by_us: bool,
+    /// What the user or else the file says of triangles.
+    mirror: Option<bool>,
+    /// The vectors that give the numbers of rows and of degrees of freedom.
+    sizing: [&'static str; 2],
     /// The longest side that the stored data backs.
     longest: usize,
     habits: Habits,
@@ -31,14 +37,15 @@ struct Order {
     stored: Vec<usize>,
     /// Where solutions hold it.
     shown: Vec<usize>,
-    /// Whether nothing said where the normal rows are.
-    assumed: bool,
+    /// Whether the normal rows are taken to come last, if neither the file nor the user has said.
+    assumed_last: Option<bool>,
 }
 
 impl Variables {
     /// The problem, and the notes on how it was read.
     pub(crate) fn into_problem(mut self, format: Format, options: &ReadOptions) -> Result<Loaded> {
-        let written_by_us = ["version", "title", "model"].iter().all(|name| self.has(name));
+        let written_by_us = ["version", "title", "model"].iter().all(|name| self.has(name))
+            && ["unilaterals", "constraints", "row_kind"].iter().any(|name| self.has(name));
         self.take("version", |value| super::check_version(value.into_count()?))?;
         // A size that does not fit may come from how a file was taken.
         let guesses =
@@ -48,7 +55,11 @@ impl Variables {
             base @ (0 | 1) => Ok(base),
             _ => refuse!("expected 0 or 1"),
         })?;
+        let mirror = options.mirror.or(self.take("mirror", Value::into_flag)?);
         let mut assembly = Assembly {
+            written_by_us,
+            mirror,
+            sizing: ["r", "M"],
             options,
             format,
             homemade: !written_by_us && !format.is_foreign(),
@@ -57,29 +68,14 @@ impl Variables {
             variables: self,
         };
         let (problem, order) = assembly.problem().map_err(|error| error.after(&guesses))?;
-        let problem = assembly.with_given_mu(problem)?;
-        let problem = assembly.describe(problem)?.with_file_rows(order.shown).map_err(Error::new)?;
-        let problem = assembly.variables.with_sites(problem);
-        let Variables { mut notes, answer, .. } = assembly.variables;
-        if order.assumed && assembly.homemade && doubts::normals_seem_last(&problem) {
-            notes.push(
-                "each contact's first row is taken as its normal, but the last row looks more like one; if the \
-                 rows are in Pinocchio's order, give --normal-last"
-                    .to_owned(),
-            );
+        let problem = assembly.describe(problem)?;
+        if let Some(last) = order.assumed_last.filter(|_| assembly.homemade) {
+            assembly.variables.notes.extend(doubts::about_normals(&problem, last)?);
         }
-        let stored_impulses = match answer {
-            Some(answer) if answer.len() == problem.rows() => Some(reorder::values(&answer, &order.stored)),
-            Some(_) => {
-                notes.push("ignored the stored solution, which does not fit the problem".to_owned());
-                None
-            }
-            None => None,
-        };
-        notes.extend(
-            stored_impulses.as_ref().and_then(|answer| doubts::about_answer(&problem, answer, format)),
-        );
-        Ok(Loaded { problem, format, notes, stored_impulses })
+        let stored_impulses = assembly.stored_impulses(&problem, &order)?;
+        let problem = assembly.with_given_mu(problem)?.with_file_rows(order.shown).map_err(Error::new)?;
+        let problem = assembly.variables.with_sites(problem);
+        Ok(Loaded { problem, format, notes: assembly.variables.notes, stored_impulses })
     }
 
     fn doubtful_headings(&self) -> impl Iterator<Item = String> {
@@ -101,12 +97,14 @@ impl Assembly<'_> {
         if let Some(r) = r.as_ref().filter(|r| r.len() != rows) {
             return Err(self.variables.blame("r", fault!("it has {} entries, but b has {rows}", r.len())));
         }
+        self.sizing = [sizing, if global { "k" } else { "M" }];
         let (cones, order) = self.rows(sizing, rows)?;
+        self.variables.pass_over(rows)?;
         let dofs = if factors { Some(self.degrees_of_freedom(k.as_deref())?) } else { None };
         self.learn_habits(rows, dofs);
 
         let (stored, square) = (order.stored.as_slice(), (rows, rows));
-        let n = self.matrix("N", square, Array::into_matrix)?.map(|n| reorder::rows_and_columns(n, stored));
+        let n = self.square("N", square, Array::into_matrix)?.map(|n| reorder::rows_and_columns(n, stored));
         let compliance = self.compliance(square)?.map(|c| reorder::rows_and_columns(c, stored));
         let dynamics = dofs.map(|dofs| self.dynamics(dofs, rows)).transpose()?.flatten();
         let dynamics = dynamics.map(|(m, d)| (m, reorder::columns(d, stored)));
@@ -117,7 +115,9 @@ impl Assembly<'_> {
             (Some((m, d)), Some((k, b)), n, r) => (Problem::global(m, d, k, b, cones), n, r),
             (Some((m, d)), None, n, Some(r)) => (Problem::factored(m, d, r, cones), n, None),
             (None, _, Some(n), Some(r)) => {
-                self.note_untidy(&n, compliance.is_some());
+                if compliance.is_some() {
+                    self.variables.note("compliance", "added it to N");
+                }
                 (Problem::local(n, r, cones), None, None)
             }
             _ => refuse!("expected N and r, or D, M, k and b, or D, M and r"),
@@ -142,25 +142,44 @@ impl Assembly<'_> {
         let stated = self.variables.take("normal_last", Value::into_flag)?;
         let (stated, asked) =
             (stated.or(self.format.is_foreign().then_some(false)), self.options.normal_last);
+        let assumed_last = (stated.is_none() && !asked && !self.options.normal_first)
+            .then_some(self.variables.has_robotics_names);
+        let is_last = stated.or(assumed_last).unwrap_or(asked);
         let mut shown = stored.clone();
-        if asked || stated == Some(true) {
+        if asked || is_last {
             reorder::put_normals_last(&cones, &mut shown);
         }
-        match (stated, asked) {
-            (Some(true), _) | (None, true) => stored.clone_from(&shown),
-            (Some(false), true) => self.variables.notes.push(
-                "this file's normal rows come first, so --normal-last applies only to solutions and to what is written"
-                    .to_owned(),
-            ),
-            (None, false) if self.variables.has_robotics_names => self.variables.notes.push(
-                "each contact's first row is taken as its normal; Pinocchio and ContactBench, whose names the file \
-                 has, put it last, for which give --normal-last"
-                    .to_owned(),
-            ),
-            _ => {}
+        if is_last {
+            stored.clone_from(&shown);
         }
-        let assumed = stated.is_none() && !asked && !self.variables.has_robotics_names;
-        Ok((cones, Order { stored, shown, assumed }))
+        let note = match (is_last, assumed_last) {
+            (false, _) if asked => Some(
+                "this file's normal rows come first, so --normal-last applies only to solutions and to what is written",
+            ),
+            (true, _) if self.options.normal_first => {
+                Some("the file says that its normal rows come last, so --normal-first is ignored")
+            }
+            (true, Some(_)) => Some(
+                "the names are Pinocchio's and ContactBench's, so each contact's normal row is its last \
+                 (--normal-first says otherwise)",
+            ),
+            _ => None,
+        };
+        self.variables.notes.extend(note.map(str::to_owned));
+        Ok((cones, Order { stored, shown, assumed_last }))
+    }
+
+    /// The simulator's own answer in the problem's order, once it has been held against the problem.
+    fn stored_impulses(&mut self, problem: &Problem, order: &Order) -> Result<Option<Vec<f64>>> {
+        let Variables { answer, notes, laws_assumed, .. } = &mut self.variables;
+        let Some(answer) = answer.take() else { return Ok(None) };
+        if answer.len() != problem.rows() {
+            notes.push("ignored the stored solution, which does not fit the problem".to_owned());
+            return Ok(None);
+        }
+        let answer = reorder::values(&answer, &order.stored);
+        notes.extend(doubts::about_answer(problem, &answer, *laws_assumed)?);
+        Ok(Some(answer))
     }
 
     /// Without k, only M tells.
@@ -200,25 +219,36 @@ impl Assembly<'_> {
         if array.is_some_and(|array| array.is_blank_for(shape)) {
             self.variables.note("compliance", "the file is empty; took it as zero");
         }
-        self.matrix("compliance", shape, Array::into_square)
+        self.square("compliance", shape, Array::into_square)
+    }
+
+    /// N, M or the compliance, of which the file may hold one triangle.
+    fn square(&mut self, name: &'static str, shape: Shape, shaping: Shaping) -> Result<Option<CsMat<f64>>> {
+        let Some(stored) = self.matrix(name, shape, shaping)? else { return Ok(None) };
+        // Siconos's text marks half a matrix as such, and Chrono writes all of it.
+        let is_whole =
+            matches!(self.format, Format::Siconos | Format::Chrono) || self.written_by_us && name != "M";
+        let marked = self.variables.halves.iter().find(|half| half.0 == name).map(|half| half.1);
+        let said = self.mirror.or(marked);
+        let whole = mirrored(name, &stored, said.or(is_whole.then_some(false))).map_err(|_| {
+            let error = fault!(
+                "it has entries in one triangle only; give --mirror true if that is half of a symmetric matrix, \
+                 or --mirror false if it is all"
+            );
+            self.variables.blame(name, error)
+        })?;
+        if said.is_none() && whole.is_some() {
+            self.variables
+                .note(name, "only one triangle is stored; mirrored it (--mirror false keeps it as given)");
+        } else if said.is_none() && is_whole && is_triangular(&stored) {
+            self.variables.note(name, "it is triangular, and stored as whole (--mirror true mirrors it)");
+        }
+        Ok(Some(whole.unwrap_or(stored)))
     }
 
     /// M and D.
     fn dynamics(&mut self, dofs: usize, rows: usize) -> Result<Option<(CsMat<f64>, CsMat<f64>)>> {
-        let mut m = self.matrix("M", (dofs, dofs), Array::into_square)?;
-        // Siconos's text marks half a matrix as such, and Chrono writes all of it.
-        let halves = !matches!(self.format, Format::Siconos | Format::Chrono);
-        let mirror = self.variables.take("mirror", Value::into_flag)?;
-        if mirror.unwrap_or(halves) {
-            if let Some(whole) = m.as_ref().and_then(mirror_triangle) {
-                let escape =
-                    if self.format == Format::Fclib { "" } else { " (mirror = 0 keeps it as given)" };
-                self.variables.note("M", &format!("only one triangle is stored; mirrored it{escape}"));
-                m = Some(whole);
-            }
-        } else if mirror.is_none() && m.as_ref().is_some_and(is_triangular) {
-            self.variables.note("M", "only one triangle has entries; it is solved as given, not mirrored");
-        }
+        let m = self.square("M", (dofs, dofs), Array::into_square)?;
         let d = self.matrix("D", (dofs, rows), Array::into_either_way)?;
         let lopsided = |d: &CsMat<f64>| d.iter().any(|(value, (i, j))| value != d.get(j, i).unwrap_or(&0.0));
         if self.homemade && dofs == rows && d.as_ref().is_some_and(lopsided) {
@@ -286,9 +316,22 @@ impl Assembly<'_> {
 
     fn matrix(&mut self, name: &str, shape: Shape, shaping: Shaping) -> Result<Option<CsMat<f64>>> {
         let (wanted, mut notes) = (Wanted { shape, habits: self.habits }, Vec::new());
+        let [of_rows, of_dofs] = self.sizing;
+        let sizing = match name {
+            "M" => vec![(of_dofs, shape.0)],
+            "D" => vec![(of_dofs, shape.0), (of_rows, shape.1)],
+            _ => vec![(of_rows, shape.0)],
+        };
+        let has_entries = self.variables.array(name).is_some_and(|array| array.has_entries());
+        if let Some((empty, _)) = sizing.iter().find(|(_, size)| *size == 0 && has_entries) {
+            let error = fault!("it is empty, but {} is not", self.variables.label(name));
+            return Err(self.variables.blame(empty, error));
+        }
+        let sizes = sizing.iter().map(|(name, size)| format!("{size} from {}", self.variables.label(name)));
+        let sizes = format!("the size is {}", sizes.collect::<Vec<_>>().join(" and "));
         let matrix = self.variables.take(name, |value| match value.into_array()? {
             array if name != "compliance" && array.is_blank_for(shape) => refuse!("the file is empty"),
-            array => shaping(array, wanted, &mut notes),
+            array => shaping(array, wanted, &mut notes).map_err(|error| error.after(&sizes)),
         })?;
         notes.iter().for_each(|note| self.variables.note(name, note));
         Ok(matrix)
@@ -299,15 +342,6 @@ impl Assembly<'_> {
             if self.variables.has(name) {
                 self.variables.note(name, "ignored, since D, M, k and b are not all given");
             }
-        }
-    }
-
-    fn note_untidy(&mut self, n: &CsMat<f64>, has_compliance: bool) {
-        if has_compliance {
-            self.variables.note("compliance", "added it to N");
-        }
-        if is_triangular(n) {
-            self.variables.note("N", "only one triangle has entries; it is solved as given, not mirrored");
         }
     }
 }

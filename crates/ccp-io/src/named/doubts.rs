@@ -1,74 +1,112 @@
-//! Signs that a problem was read otherwise than its writer meant. Each gives a note and changes nothing.
+//! Signs that a problem was read otherwise than its writer meant. A clear one refuses it, and a faint one is a note.
 
-use ccp_core::{Problem, Residual};
+use ccp_core::{Cones, Law, Problem, Residual};
 
-use crate::loaded::Format;
+use super::round_contact;
+use crate::error::{Result, refuse};
 
 /// A value this much smaller than its contact's largest is zero but for rounding or printing.
 const NEGLIGIBLE: f64 = 1e-6;
 /// The share of the contacts that must show a sign of their normal row.
 const MOST: f64 = 0.9;
-/// The sign must be this much rarer at the other end of the contact.
+/// The sign must be this much rarer in the row that is taken as the normal.
 const RARER: f64 = 0.75;
+/// Under 1 in 250 problems with random velocities and so many contacts have one row always close and another never.
+const SEVERAL: usize = 4;
+/// Under 1 in 3,000 with so many have one row close in most contacts.
+const MANY: usize = 16;
 /// The scaled residual from which a stored answer is far from solving the problem; zero impulses have 1.
 const FAR: f64 = 1e-2;
+/// An answer belongs to another problem if its residual there is this much smaller.
+const NEARER: f64 = 1e-2;
 /// How far, relative to its size, an answer may lie outside the cones through a μ typed with few digits.
-const OUTSIDE: f64 = 1e-5;
+const OUTSIDE: f64 = 1e-3;
 
-/// Whether the last row of the contacts behaves like a normal row, and the first does not.
-pub(super) fn normals_seem_last(problem: &Problem) -> bool {
-    let cones = problem.cones();
-    if !cones.is_plain() || cones.contacts() == 0 {
-        return false;
-    }
-    let (dim, last) = (cones.dim(), cones.dim() - 1);
-    let share = |values: &[f64], shows: &dyn Fn(&[f64], f64) -> bool| {
-        let contacts = values[..cones.contact_rows()].chunks(dim);
-        let noise =
-            |rows: &[f64]| NEGLIGIBLE * rows.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
-        contacts.filter(|rows| shows(rows, noise(rows))).count() as f64 / cones.contacts() as f64
-    };
-    // Contacts close without their impulses.
-    let closing = |row: usize| share(problem.r(), &|r, noise| r[row] < -noise);
-    let closes_last = closing(last) >= MOST && closing(0) <= RARER * closing(last);
-    // A sphere's two tangents have one effective mass.
-    let twins_first = dim == 3
-        && share(problem.diagonal(), &|w, noise| (w[0] - w[1]).abs() <= noise && w[1] - w[2] > noise) >= MOST;
-    // Gaps stand on normal rows.
-    let gaps_last = problem.b().is_some_and(|b| {
-        share(b, &|b, _| b[..last].iter().all(|&value| value == 0.0)) == 1.0
-            && share(b, &|b, _| b[last] != 0.0) > 0.0
-    });
-    closes_last || (twins_first || gaps_last) && closing(last) >= RARER * closing(0)
+fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
+    values.into_iter().fold(0.0, |most, value| most.max(value.abs()))
 }
 
-/// A warning, if the simulator's own answer does not solve the problem.
-pub(super) fn about_answer(problem: &Problem, answer: &[f64], format: Format) -> Option<String> {
-    let residual = problem.residual(answer, problem.model(), Residual::Scaled);
-    let far = residual > FAR || residual.is_nan();
-    if format != Format::Chrono {
-        // FCLIB files often store zeros for want of a solution.
-        return (far && answer.iter().any(|&impulse| impulse != 0.0)).then(|| {
-            format!(
-                "warning: the stored solution is far from solving the problem as read (scaled residual \
-                 {residual:.1e}); its solver may have stopped early, or solved another problem"
-            )
-        });
+/// Looks whether the row at the other end of the stored contacts behaves like their normal.
+pub(super) fn about_normals(problem: &Problem, taken_last: bool) -> Result<Option<String>> {
+    let (cones, contacts) = (problem.cones(), problem.cones().contacts());
+    if !cones.is_plain() || contacts == 0 {
+        return Ok(None);
     }
-    // Chrono's solvers end with a projection, so even an early stop lies within its own sets.
-    let mut nearest = answer.to_vec();
-    problem.cones().project(&mut nearest);
-    let largest = answer.iter().fold(0.0, |most: f64, impulse| most.max(impulse.abs()));
-    let outside =
-        answer.iter().zip(nearest).any(|(given, nearest)| (given - nearest).abs() > OUTSIDE * largest);
-    let cause = match (outside, far) {
-        (true, _) => "it lies outside the friction cones, so Chrono has",
-        (false, true) => "Chrono may have stopped early, or it has",
-        (false, false) => return None,
+    let dim = cones.dim();
+    let (other, middle) = if taken_last { (1, dim - 1) } else { (dim - 1, 1) };
+    let share = |values: &[f64], shows: &dyn Fn(&[f64], f64) -> bool| {
+        let each = values[..cones.contact_rows()].chunks(dim);
+        each.filter(|rows| shows(rows, NEGLIGIBLE * largest(*rows))).count() as f64 / contacts as f64
     };
-    Some(format!(
-        "warning: Chrono's stored answer is far from solving the problem as read (scaled residual {residual:.1e}): \
-         {cause} another mu, rolling friction, cohesion, joint limits or bounded rows. The export snippet saves \
-         those (see docs/exporting.md)"
-    ))
+    // Contacts close without their impulses.
+    let [closing, closing_other] = [0, other].map(|row| share(problem.r(), &|r, noise| r[row] < -noise));
+    let other_closes = closing_other >= MOST && closing <= RARER * closing_other;
+    // A sphere's two tangents have one effective mass.
+    let twins = |w: &[f64], noise| (w[0] - w[middle]).abs() <= noise && w[middle] - w[other] > noise;
+    // Gaps stand on normal rows.
+    let has_gaps = |b| {
+        share(b, &|b, _| (0..dim).all(|row| row == other || b[row] == 0.0)) == 1.0
+            && share(b, &|b, _| b[other] != 0.0) > 0.0
+    };
+    let is_built_so =
+        dim == 3 && share(problem.diagonal(), &twins) >= MOST || problem.b().is_some_and(has_gaps);
+    let is_clear = is_built_so && (closing_other > closing || contacts >= MANY && closing < MOST)
+        || other_closes && contacts >= if closing == 0.0 { SEVERAL } else { MANY };
+    let [taken, likelier] = if taken_last { ["last", "first"] } else { ["first", "last"] };
+    if is_clear {
+        refuse!(
+            "each contact's {likelier} row looks like its normal; give --normal-{likelier} if it is, or \
+             --normal-{taken} if not"
+        );
+    }
+    let is_faint = !taken_last && (other_closes || is_built_so && closing_other >= RARER * closing);
+    Ok(is_faint.then(|| {
+        "each contact's first row is taken as its normal; if the rows are in Pinocchio's order, give --normal-last"
+            .to_owned()
+    }))
+}
+
+/// Holds the simulator's own answer against the problem. Only laws that were `assumed` can be refuted by it.
+pub(super) fn about_answer(problem: &Problem, answer: &[f64], assumed: bool) -> Result<Option<String>> {
+    let residual = problem.residual(answer, problem.model(), Residual::Scaled);
+    // FCLIB files often store zeros for want of a solution.
+    let is_far = (residual > FAR || residual.is_nan()) && largest(answer) > 0.0;
+    if assumed {
+        // Chrono's solvers end with a projection, so even an early stop lies within its own sets.
+        let mut nearest = answer.to_vec();
+        problem.cones().project(&mut nearest);
+        let slack = OUTSIDE * largest(answer);
+        let is_outside = answer.iter().zip(nearest).any(|(given, nearest)| (given - nearest).abs() > slack);
+        if is_outside || is_far && residual_under_own_laws(problem, answer) <= NEARER * residual {
+            refuse!(
+                "Chrono's stored answer (Dl) contradicts the flags, with a scaled residual of {residual:.1e}: the \
+                 step has another mu, rolling friction, cohesion, joint limits or bounded rows. Export it with the \
+                 snippet export_problem.py or write_fric.h, which saves those (see docs/exporting.md). To impose the \
+                 flags, remove the Dl file"
+            );
+        }
+    }
+    Ok(is_far.then(|| {
+        format!(
+            "the stored solution is far from solving the problem (scaled residual {residual:.1e}); its solver may \
+             have stopped early"
+        )
+    }))
+}
+
+/// The residual under the laws that the answer suggests: each contact has the μ that it uses, and a few joint
+/// rows that it leaves moving are at a bound. An early stop solves that problem no better than the one as read.
+fn residual_under_own_laws(problem: &Problem, answer: &[f64]) -> f64 {
+    let (cones, velocities) = (problem.cones(), problem.constraint_velocities(answer));
+    let joints = cones.rows() - cones.bilaterals()..cones.rows();
+    let moves = |row: &usize| velocities[*row].abs() > FAR * largest(&velocities[joints.clone()]);
+    let (moving, held): (Vec<_>, Vec<_>) = joints.clone().partition(moves);
+    let are_few = moving.len() <= held.iter().filter(|&&row| answer[row] != 0.0).count().max(1);
+    let laws = cones.constraints().zip(cones.laws()).map(|((_, rows), law)| match answer[rows.clone()] {
+        [normal, a, b] => round_contact(3, if normal > 0.0 { a.hypot(b) / normal } else { 0.0 }, None, None),
+        [impulse] if are_few && moving.binary_search(&rows.start).is_ok() => Law::interval(impulse, impulse),
+        _ => law,
+    });
+    let own = Cones::from_laws(laws).and_then(|cones| problem.replace().cones(cones).build());
+    own.map_or(f64::INFINITY, |own| own.residual(answer, problem.model(), Residual::Scaled))
 }

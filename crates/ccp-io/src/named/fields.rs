@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use ccp_core::{Cones, Friction, Problem, Sites};
+use ccp_core::{Cones, Friction, Problem, Sites, is_triangular};
 use sprs::CsMat;
 
 use super::constraints::{ByRow, constraints_json};
 use super::{LAWS_VERSION, PLAIN_VERSION};
-use crate::array::is_triangular;
 use crate::reorder;
 
 pub(super) const POSITIONS: &str = "contact_positions";
@@ -48,7 +47,8 @@ pub(crate) fn written_rows(cones: &Cones, normal_last: bool) -> Vec<usize> {
 pub(crate) fn problem_fields(problem: &Problem, laws: Laws, normal_last: bool) -> Fields<'_> {
     let cones = problem.cones();
     // A reader takes a triangle for half of a symmetric matrix, unless it is told otherwise.
-    let triangular = problem.m().is_some_and(is_triangular);
+    let triangular =
+        [problem.n(), problem.m(), problem.compliance()].into_iter().flatten().any(is_triangular);
     let version = if cones.is_plain() && !normal_last && !triangular { PLAIN_VERSION } else { LAWS_VERSION };
     let mut fields = vec![
         ("version", Field::Count(version)),

@@ -6,6 +6,7 @@ mod assemble;
 mod constraints;
 mod doubts;
 mod fields;
+mod lookalikes;
 mod row_layout;
 mod rows;
 mod selection;
@@ -148,6 +149,10 @@ pub(crate) struct Variables {
     pub(crate) row_places: Option<Vec<usize>>,
     /// The simulator's own impulses, in the arrays' order.
     pub(crate) answer: Option<Vec<f64>>,
+    /// Whether the rows' laws rest on the user's flags, which only that answer can confirm.
+    pub(crate) laws_assumed: bool,
+    /// The matrices of which the format says whether they are half of a symmetric one.
+    pub(crate) halves: Vec<(&'static str, bool)>,
     /// Names that mean nothing to us.
     unknown: Vec<String>,
     /// Whether a 1 by 1 `mu` may stand for all contacts, the format having no bare numbers.

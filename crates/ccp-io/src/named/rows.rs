@@ -6,6 +6,7 @@ use super::constraints::{self, ByRow, Run, kind};
 use super::{Value, Variables, selection};
 use crate::array::Array;
 use crate::error::{Result, fault, refuse};
+use crate::limits;
 use crate::options::ReadOptions;
 
 const ADVICE: &str = "if those counts are wrong, give dim, unilaterals or bilaterals";
@@ -42,6 +43,11 @@ impl Rows<'_> {
             return Ok((self.simple()?, (0..self.rows).collect()));
         };
         let laws = if name == "constraints" { self.listed() } else { self.by_row() }?;
+        if let Some(law) = laws.iter().find(|law| law.rows() > limits::CONTACT_ROWS) {
+            let error =
+                fault!("a contact has {} rows, over the limit of {}", law.rows(), limits::CONTACT_ROWS);
+            return Err(self.variables.blame(name, error));
+        }
         let mut others = SIMPLE.iter().chain(&["row_kind", "row_mu"]);
         if let Some(other) = others.find(|other| self.variables.has(other)) {
             return Err(self
@@ -263,7 +269,7 @@ impl Rows<'_> {
     }
 
     fn per_item(&mut self, name: &str) -> Result<Option<PerItem>> {
-        let longest = crate::limits::longest_side(self.rows);
+        let longest = limits::longest_side(self.rows);
         let single_for_all = self.variables.single_mu_for_all;
         self.variables.take(name, |value| {
             let bare = matches!(value, Value::Number(_));

@@ -1,6 +1,7 @@
 //! Which variable plays which part: our names, FCLIB's, Pinocchio's, and other letter case.
 
-use super::{Variable, Variables};
+use super::{Value, Variable, Variables};
+use crate::array::Array;
 use crate::error::{Result, fault, listed, refuse};
 
 /// Each symbol with FCLIB's name for it.
@@ -25,6 +26,7 @@ const WORDS: &[&str] = &[
     "index_base",
     "mirror",
     "compliance",
+    "C",
     "version",
     "title",
     "model",
@@ -103,8 +105,21 @@ impl Variables {
                 }
             }
         }
+        let has_all = |wanted: &[&str]| {
+            wanted.iter().all(|name| names.iter().chain(&self.unknown).any(|found| found == name))
+        };
+        if assigned[2] == Some("H") && has_all(&["G", "b", "w"])
+            || assigned[0] == Some("W") && has_all(&["V", "R", "s"])
+        {
+            refuse!(
+                "it has FCLIB's separate matrices for joints, which are read only from a FCLIB file; append their \
+                 rows to the contacts', and give their number as bilaterals"
+            );
+        }
+        self.refuse_lookalikes(true)?;
         self.has_robotics_names = assigned.iter().flatten().any(|name| ROBOTICS.contains(name));
         let mut kept: Vec<Variable> = Vec::new();
+        let letter_c = if names.iter().any(|name| name == "C") { "C" } else { "c" };
         for mut variable in std::mem::take(&mut self.all) {
             match assigned.iter().position(|name| *name == Some(&variable.name)) {
                 Some(symbol) => SYMBOLS[symbol].0.clone_into(&mut variable.name),
@@ -115,7 +130,9 @@ impl Variables {
                     }
                     "mu".clone_into(&mut variable.name);
                 }
-                None if variable.name.len() > 1 => variable.name.make_ascii_lowercase(),
+                None if variable.name.len() > 1 || variable.name == letter_c => {
+                    variable.name.make_ascii_lowercase()
+                }
                 None => {
                     self.unknown.push(variable.origin.label());
                     continue;
@@ -128,14 +145,30 @@ impl Variables {
             kept.push(variable);
         }
         self.all = kept;
+        Ok(())
+    }
+
+    /// Notes what is left unread. Refuses a C that has the size of the compliance, whose letter it is.
+    pub(super) fn pass_over(&mut self, rows: usize) -> Result<()> {
+        let fits = |c: &Variable| match &c.value {
+            Ok(Value::Array(Array::Untyped(table))) if table.columns == 3 => true,
+            Ok(Value::Array(array)) if array.shape() != (1, 1) => {
+                [(rows, rows), (rows, 1), (1, rows)].contains(&array.shape())
+            }
+            // A workspace's small c is any constant.
+            Ok(Value::Array(_) | Value::Number(_)) => c.origin.label().contains('C'),
+            _ => false,
+        };
+        if !self.has("compliance") && self.all.iter().any(|variable| variable.name == "c" && fits(variable)) {
+            let error =
+                fault!("it could be the compliance; if so name it \"compliance\", and otherwise remove it");
+            return Err(self.blame("c", error));
+        }
+        if self.has("c") {
+            self.unknown.push(self.label("c"));
+        }
         if !self.unknown.is_empty() {
-            let is_c =
-                |name: &String| name.split('.').next().is_some_and(|stem| stem.eq_ignore_ascii_case("c"));
-            // The list is cut short, and what may be the compliance must not fall off its end.
-            self.unknown.sort_by_key(|name| !is_c(name));
-            let hint =
-                if is_c(&self.unknown[0]) { "; a compliance must be named \"compliance\"" } else { "" };
-            self.notes.push(format!("ignored {}{hint}", listed(&self.unknown)));
+            self.notes.push(format!("ignored {}", listed(&self.unknown)));
         }
         Ok(())
     }

@@ -8,11 +8,13 @@ use crate::error::{Error, Result, fault, quoted};
 pub(crate) struct Lines<'a> {
     rest: &'a str,
     number: usize,
+    /// The separator after each row's name, if rows have names to leave out.
+    pub(super) after_name: Option<char>,
 }
 
 impl<'a> Lines<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
-        Self { rest: text, number: 0 }
+        Self { rest: text, number: 0, after_name: None }
     }
 }
 
@@ -37,11 +39,19 @@ impl<'a> Iterator for Lines<'a> {
             self.number += 1;
             // Spreadsheets save an empty row as its separators.
             if !line.starts_with("//") && !line.bytes().all(|byte| matches!(byte, b',' | b';')) {
-                return Some((self.number, line));
+                let named = self.after_name.and_then(|separator| split_name(line, separator));
+                return Some((self.number, named.map_or(line, |(_, numbers)| numbers)));
             }
         }
         None
     }
+}
+
+/// A line's first field, which may hold the separator if it is quoted, and the rest.
+pub(super) fn split_name(line: &str, separator: char) -> Option<(&str, &str)> {
+    let quoted = line.strip_prefix('"').and_then(|rest| rest.find('"')).map_or(0, |length| length + 2);
+    let (name, rest) = line.split_at(quoted + line[quoted..].find(separator)?);
+    Some((name, rest[1..].trim_start()))
 }
 
 /// A stream of words in which line ends count as spaces.

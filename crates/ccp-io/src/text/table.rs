@@ -1,5 +1,6 @@
 //! Rows of numbers, with whatever separator and decimal sign the file uses.
 
+use super::lines::split_name;
 use super::{Lines, number};
 use crate::error::{Error, Result, fault, quoted};
 use crate::limits;
@@ -33,25 +34,27 @@ pub(crate) struct Table {
 impl Table {
     /// Reads a whole file, which may begin with titles.
     pub(crate) fn parse(text: &str, expected: Columns, notes: &mut Vec<String>) -> Result<Self> {
-        let mut lines = Lines::new(text);
-        let (mut titles, mut indexed, mut doubtful) = (0, false, false);
-        for (number, line) in lines.clone().take(MOST_TITLE_LINES).take_while(|(_, line)| is_title(line)) {
+        let (mut lines, mut rest, mut doubtful_title) = (Lines::new(text), Lines::new(text), false);
+        for _ in 0..MOST_TITLE_LINES {
+            let Some((number, line)) = rest.next() else { break };
+            if let Some(separator) = names_rows(line, &rest) {
+                notes.push(format!(
+                    "took line {number} as the columns' names, and the first column as the rows'"
+                ));
+                rest.after_name = Some(separator);
+                return Self::of_lines(rest, expected, notes);
+            }
+            if !is_title(line) {
+                break;
+            }
             notes.push(format!("took line {number}, {}, as a title", quoted(line)));
-            indexed = has_index_heading(line);
-            doubtful |= line.contains(char::is_numeric);
-            titles += 1;
+            doubtful_title |= line.contains(char::is_numeric) && !is_quoted(line);
+            // A file of nothing but words has no titles, and is refused at its first line.
+            lines = if rest.clone().next().is_some() { rest.clone() } else { Lines::new(text) };
         }
-        if lines.clone().nth(titles).is_some() {
-            lines.by_ref().take(titles).for_each(drop);
-        }
-        let columns = if indexed && expected == Columns::One { Columns::Any } else { expected };
-        let mut table = Self::of_lines(lines.clone(), columns, notes)?;
-        if indexed {
-            table.drop_row_numbers();
-        } else {
-            table.look_for_heading(lines, notes);
-        }
-        Ok(Self { doubtful_title: doubtful, ..table })
+        let mut table = Self::of_lines(lines.clone(), expected, notes)?;
+        table.look_for_heading(lines, notes);
+        Ok(Self { doubtful_title, ..table })
     }
 
     pub(crate) fn of_lines(lines: Lines, expected: Columns, notes: &mut Vec<String>) -> Result<Self> {
@@ -137,31 +140,50 @@ impl Table {
         }
         self.doubtful_heading = false;
     }
-
-    fn drop_row_numbers(&mut self) {
-        let columns = self.columns;
-        if columns > 1 && self.values.chunks(columns).zip(0..).all(|(row, index)| row[0] == f64::from(index))
-        {
-            self.values = self.values.chunks(columns).flat_map(|row| &row[1..]).copied().collect();
-            self.columns -= 1;
-        }
-    }
 }
 
 fn has_point(word: &str) -> bool {
     word.contains(['.', 'e', 'E'])
 }
 
-/// pandas heads its row numbers with an empty field, and unnamed columns with 0, 1, 2.
-fn has_index_heading(line: &str) -> bool {
-    let is_heading = |(column, word): (usize, &str)| !number::is_meant(word) || word == column.to_string();
-    line.starts_with([',', ';']) && super::fields(line).enumerate().all(is_heading)
+fn is_quoted(word: &str) -> bool {
+    word.len() > 1 && word.starts_with('"') && word.ends_with('"')
+}
+
+/// The separator, if `heading` names every column but the first, and that holds the names of the rows below.
+/// pandas and R's `write.csv` leave the first field empty, and R's `write.table` leaves it out.
+fn names_rows(heading: &str, below: &Lines) -> Option<char> {
+    let first_row = below.clone().next()?.1;
+    let separator = [';', '\t', ',', ' '].into_iter().find(|&separator| first_row.contains(separator))?;
+    let (corner, rest) = split_name(heading, separator).unwrap_or((heading, ""));
+    let has_corner = matches!(corner, "" | "\"\"");
+    let mut names = if has_corner { rest } else { heading };
+    let (_, entries) = split_name(first_row, separator).filter(|(name, _)| has_corner || is_quoted(name))?;
+    let mut columns = entries.split(separator).enumerate();
+    // Numbers are names only if they count the columns, or are quoted above numbers that are not.
+    let is_name = |name: &str, column: usize, entry: &str| {
+        is_quoted(name) && !is_quoted(entry)
+            || has_corner && (!number::is_meant(name) || name.trim_matches('"') == column.to_string())
+    };
+    let has_names = columns.all(|(column, entry)| {
+        let name;
+        (name, names) = split_name(names, separator).unwrap_or((names, ""));
+        is_name(name, column, entry)
+    });
+    let mut last = -1.0;
+    let is_named = |(_, line)| match split_name(line, separator) {
+        Some((name, _)) => name
+            .parse()
+            .map_or(true, |index: f64| index.fract() == 0.0 && index > std::mem::replace(&mut last, index)),
+        None => false,
+    };
+    (has_names && names.is_empty() && below.clone().all(is_named)).then_some(separator)
 }
 
 /// A word before two or more numbers is a row with a slip in it, not a title.
 fn is_title(line: &str) -> bool {
     let words: Vec<_> = super::fields(line).take(3).map(number::is_meant).collect();
-    has_index_heading(line) || !matches!(words[..], [true, ..] | [_, true, true])
+    !matches!(words[..], [true, ..] | [_, true, true])
 }
 
 struct Dialect {
@@ -183,6 +205,7 @@ impl Dialect {
             && lines.clone().all(|(_, line)| line.matches(',').count() <= 1);
         let quoted_alone = first.starts_with('"') && first.matches('"').count() == 2 && first.ends_with('"');
         let separator = match first {
+            _ if matches!(lines.after_name, Some(';' | ',')) => lines.after_name,
             _ if first.contains(';') => Some(';'),
             _ if first.contains(',') && !spaced && !one_column && !quoted_alone => Some(','),
             _ => None,

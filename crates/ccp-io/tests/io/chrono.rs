@@ -133,7 +133,7 @@ fn faults_name_the_part() {
     assert_refused(with_part("b", Some("0.5\n1,5e-3\n")).path(), &["p_b.dat, line 2"]);
     assert_refused(with_part("fric", Some(&"-2\n".repeat(9))).path(), &["p_fric.dat", "9 entries"]);
     assert_refused(with_part("fric", Some(&part("fric").replace("-1\n-1", "-1\n-2"))).path(), &["entry 8"]);
-    assert_noted(&load(with_part("Cq", Some("1 1 1\n")).path()), "last 9 rows are empty");
+    assert_refused(with_part("Cq", Some("1 1 1\n")).path(), &["p_Cq.dat", "last 9 rows are empty"]);
 }
 
 fn read_fault(name: &str, options: &ReadOptions) -> Result<ccp_io::Loaded, String> {
@@ -156,14 +156,13 @@ fn limits_are_found_or_named_where_the_export_does_not_mark_them() {
         assert_same(loaded.problem(), complete.problem(), name);
         assert_eq!(loaded.problem().file_rows(), complete.problem().file_rows());
         assert_noted(&loaded, note);
-        assert!(!loaded.notes().concat().contains("warning"), "{:?}", loaded.notes());
     }
-    assert_noted(&read_fault("limits-automatic", &counts.clone().bilaterals(12)).unwrap(), "rows 5,6 oppose");
     assert_eq!(
         read_fault("limits-version-8", &none.clone().unilaterals(0)).unwrap().problem().cones().bilaterals(),
         12
     );
     for (name, options, cause) in [
+        ("limits-automatic", counts.clone().bilaterals(12), "rows 5,6 oppose"),
         ("limits-version-8", none.clone().unilaterals(1), "name the limits with --unilateral-rows"),
         ("limits-version-8", none.clone().unilateral_rows(&[12][..]), "row 12"),
         ("limits-version-8", none.clone().unilateral_rows(&[5, 5][..]), "twice"),
@@ -181,15 +180,37 @@ fn limits_are_found_or_named_where_the_export_does_not_mark_them() {
 }
 
 #[test]
-fn an_answer_to_another_problem_brings_a_warning() {
-    const FAR: &str = "Chrono's stored answer is far from solving the problem as read";
+fn flags_that_the_export_contradicts_are_refused() {
     let options = ReadOptions::default().mu(0.3).bilaterals(0);
-    assert_noted(&read_fault("cohesion-automatic", &options).unwrap(), FAR);
-    let rolling = read_fault("rolling-automatic", &options).unwrap();
-    assert_noted(&rolling, FAR);
-    assert_noted(&rolling, "row 3 is taken as a contact's normal, but it only turns bodies");
-    let right = ccp_io::read_with(sample("chrono-automatic"), &options.bilaterals(5)).unwrap();
-    assert!(!right.notes().concat().contains("warning"), "{:?}", right.notes());
+    assert_says(
+        &read_fault("cohesion-automatic", &options).unwrap_err(),
+        &["contradicts the flags", "snippet"],
+    );
+    assert_says(&read_fault("rolling-automatic", &options).unwrap_err(), &["rolling friction", "snippet"]);
+    let as_version_8 = copy_of(&sample("chrono-laws/rolling"));
+    fs::write(as_version_8.path().join("problem_fric.dat"), "0.3\n-1\n-1\n-2\n-2\n-2\n").unwrap();
+    assert_refused(as_version_8.path(), &["rolling friction", "snippet"]);
+
+    // A sliding contact with mu = 0.3, and a clutch at its bound, each beside answers that stopped early.
+    let read = |rhs: &str, answer: &str, options: &ReadOptions| {
+        let rows = answer.split(' ').count();
+        let z: String = (1..=rows).map(|i| format!("{i} {i} 1\n{i} {0} 1\n{0} {i} 1\n", i + rows)).collect();
+        let files = folder(&[("Z.dat", z.as_str()), ("rhs.dat", rhs), ("Dl.dat", answer)]);
+        ccp_io::read_with(files.path(), options)
+            .map_err(|error| assert_says(&error.to_string(), &["contradicts"]))
+            .is_ok()
+    };
+    for (mu, answer, fits) in [
+        (0.3, "1 -0.3 0", true),
+        (0.2, "1 -0.3 0", false),
+        (0.8, "1 -0.3 0", false),
+        (0.3, "0.5 -0.1 0", true),
+    ] {
+        assert_eq!(read("-0.49 2 0 0 0 0", answer, &options.clone().mu(mu)), fits, "{mu}, {answer}");
+    }
+    for (answer, fits) in [("1 1 1", true), ("1 1 0.6", false), ("0.9 0.8 0.6", true)] {
+        assert_eq!(read("-1 -1 -1 0 0 0", answer, &options.clone().bilaterals(3)), fits, "{answer}");
+    }
 }
 
 #[test]

@@ -76,11 +76,10 @@ fn a_first_line_that_could_be_sizes_or_an_entry_is_refused() {
 
 #[test]
 fn no_file_of_a_folder_is_passed_over_in_silence() {
-    assert_noted(&fault("compliance-as-C"), "ignored \"C.txt\"; a compliance must be named \"compliance\"");
     assert_eq!(fault("capital-meta").problem().model(), ccp_core::Model::Coulomb);
-    let files = changed("capital-meta", &[("meta.yaml", ""), ("mu_rolling.csv", "0.1"), ("README.md", "")]);
+    let files = changed("capital-meta", &[("meta.yaml", ""), ("model.xml", "0.1"), ("README.md", "")]);
     for path in [files.path().to_owned(), files.path().join("N.mtx")] {
-        assert_eq!(load(path).notes(), ["ignored \"meta.yaml\", \"mu_rolling.csv\""]);
+        assert_eq!(load(path).notes(), ["ignored \"meta.yaml\", \"model.xml\""]);
     }
 }
 
@@ -183,12 +182,11 @@ fn a_mass_matrix_that_is_not_symmetric_is_carried_as_given() {
 }
 
 #[test]
-fn a_triangular_mass_is_mirrored_unless_the_file_says_otherwise() {
-    let json = r#"{"bilaterals": 1, "M": [[2, 1], [0, 2]], "D": [[1], [0]], "k": [1, 0], "b": [0]}"#;
-    let files = folder(&[("half.json", json), ("whole.json", &json.replace('{', "{\"mirror\": false, "))]);
-    let [half, whole] = ["half.json", "whole.json"].map(|name| load(files.path().join(name)));
-    assert_noted(&half, "mirrored it (mirror = 0");
-    assert_eq!([&half, &whole].map(|loaded| nonzeros(loaded.problem().m()).len()), [4, 3]);
+fn fclib_cannot_hold_a_triangular_mass() {
+    let whole = json(
+        r#"{"mirror": 0, "bilaterals": 1, "M": [[2, 1], [0, 2]], "D": [[1], [0]], "k": [1, 0], "b": [0]}"#,
+    );
+    let (whole, files) = (whole.unwrap(), scratch());
     let error = ccp_io::write(files.path().join("p.hdf5"), whole.problem()).unwrap_err();
     assert_says(&error.to_string(), &["M is triangular"]);
 }

@@ -27,6 +27,14 @@ fn oversized_input_is_refused() {
         ("all.json", format!(r#"{{"mu": 0.5, "N": {sparse}, "r": {column}}}"#).into()),
         ("mass.json", format!(r#"{{"mu": 0.5, "M": {sparse}, "D": {sparse}, "r": [1, 0, 0]}}"#).into()),
         ("joints.json", br#"{"mu": [], "bilaterals": 1e15, "N": [[1]], "r": [1]}"#.into()),
+        (
+            "cone.json",
+            format!(
+                r#"{{"constraints": [{{"kind": "contact", "mu": [{0:?}]}}], "N": [], "r": {1:?}}}"#,
+                [1; 4096], [1; 4097]
+            )
+            .into(),
+        ),
         ("deep.json", format!(r#"{{"N": {}"#, "[".repeat(100_000)).into()),
         ("market/N.mtx", market.into()),
         ("market/r.txt", b"1 0 0".into()),
@@ -40,6 +48,7 @@ fn oversized_input_is_refused() {
         ("all.json", "does not back"),
         ("mass.json", "does not back"),
         ("joints.json", "bilateral rows"),
+        ("cone.json", "limit of 4096"),
         ("deep.json", "line 1"),
         ("market", "but holds 1"),
         ("expanding.json.gz", "limit of 1 GiB"),
@@ -58,6 +67,10 @@ fn oversized_input_is_refused() {
         fs::write(&path, " ".repeat(5000)).unwrap();
         fs::File::options().write(true).open(&path).unwrap().set_len(33 << 30).unwrap();
         assert_refused(&path, &["limit of 32 GiB"]);
+        if ccp_core::available_memory() < 30 << 30 {
+            fs::File::options().write(true).open(&path).unwrap().set_len(31 << 30).unwrap();
+            assert_refused(&path, &["not enough memory"]);
+        }
         assert_refused("/dev/zero", &["binary data"]);
     }
 }

@@ -6,6 +6,7 @@ mod faults;
 mod folders;
 mod laws;
 mod limits;
+mod meaning;
 mod normal_last;
 mod outputs;
 mod round_trip;

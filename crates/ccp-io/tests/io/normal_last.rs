@@ -10,32 +10,43 @@ fn told(path: impl AsRef<Path>) -> Loaded {
     ccp_io::read_with(path, &ReadOptions::default().normal_last(true)).unwrap()
 }
 
-fn json(text: &str) -> (tempfile::TempDir, std::path::PathBuf) {
-    let files = folder(&[("p.json", text)]);
-    let path = files.path().join("p.json");
-    (files, path)
-}
-
 #[test]
 fn the_flag_gives_the_right_impulses_in_the_files_order() {
     let path = sample("faults/files/normal-last.json");
     let loaded = told(&path);
     assert_near(&loaded.problem().to_file_order(&solved(loaded.problem())), &[-0.1 / 3.5, 0.0, 1.0], 1e-9);
     assert_eq!(loaded.notes(), [""; 0]);
-    assert_noted(&load(&path), "give --normal-last");
+    assert_refused(&path, &["give --normal-last", "--normal-first"]);
+    let first = ccp_io::read_with(&path, &ReadOptions::default().normal_first(true)).unwrap();
+    assert_eq!((first.problem().r(), first.notes().len()), (&[0.1, 0.0, -1.0][..], 0));
 }
 
 #[test]
-fn each_sign_of_such_rows_brings_the_note() {
-    for (text, noted) in [
-        (r#"{"mu": 1, "N": [[1,0,0],[0,2,0],[0,0,3]], "r": [0, 0.5, -1]}"#, true),
-        (r#"{"mu": 1, "N": [[3,0,0],[0,3,0],[0,0,1]], "r": [-2, 0, -1]}"#, true),
-        (r#"{"mu": 1, "M": [1,2,3], "D": [[1,0,0],[0,1,0],[0,0,1]], "k": [-1,0,-1], "b": [0,0,0.1]}"#, true),
-        (r#"{"mu": 1, "dim": 2, "N": [[3,0],[0,1]], "r": [2, -1]}"#, true),
-        (r#"{"mu": 1, "N": [[1,0,0],[0,3,0],[0,0,3]], "r": [-1, 0, -2]}"#, false),
-        (r#"{"mu": 1, "N": [[1,0,0],[0,2,0],[0,0,3]], "r": [0, 0.5, -1], "normal_last": false}"#, false),
+fn a_clear_sign_of_the_other_order_refuses_and_a_faint_one_is_noted() {
+    let (refused, noted) = (Err(true), Ok(true));
+    let repeated = |r: [f64; 3], contacts: usize| {
+        let (places, r) = (Vec::from_iter(0..3 * contacts), r.repeat(contacts));
+        let n = format!(
+            r#""shape": [{0}, {0}], "rows": {places:?}, "cols": {places:?}, "values": {places:?}"#,
+            r.len()
+        );
+        format!(r#""N": {{{n}}}, "r": {r:?}"#)
+    };
+    for (keys, expected) in [
+        (r#""N": [[1,0,0],[0,2,0],[0,0,3]], "r": [0, 0.5, -1]"#, noted),
+        (&repeated([0.0, 0.5, -1.0], 4), refused),
+        (&repeated([-1.0, 0.5, -1.0], 20), Ok(false)),
+        (r#""N": [[3,0,0],[0,3,0],[0,0,1]], "r": [-2, 0, -1]"#, noted),
+        (r#""M": [1,2,3], "D": [[1,0,0],[0,1,0],[0,0,1]], "k": [-1,0,-1], "b": [0,0,0.1]"#, noted),
+        (r#""M": [1,2,3], "D": [[1,0,0],[0,1,0],[0,0,1]], "k": [1,0,-1], "b": [0,0,0.1]"#, refused),
+        (r#""dim": 2, "N": [[3,0],[0,1]], "r": [2, -1]"#, noted),
+        (r#""N": [[1,0,0],[0,3,0],[0,0,3]], "r": [-1, 0, -2]"#, Ok(false)),
+        (r#""G": [[1,0,0],[0,3,0],[0,0,3]], "g": [-1, 0, 2]"#, refused),
+        (r#""N": [[3,0,0],[0,3,0],[0,0,1]], "r": [0, 0.5, -1], "normal_last": false"#, Ok(false)),
     ] {
-        assert_eq!(load(json(text).1).notes().concat().contains("--normal-last"), noted, "{text}");
+        let found = json(&format!(r#"{{"mu": 1, {keys}}}"#))
+            .map(|loaded| loaded.notes().concat().contains("--normal-last"));
+        assert_eq!(found.map_err(|error| error.contains("--normal-last")), expected, "{keys}");
     }
 }
 
@@ -45,13 +56,12 @@ fn their_names_are_understood() {
     let text =
         r#"{"G": [[3.5,0,0],[0,3.5,0],[0,0,1]], "g": [0.1,0,-1], "mus": [0.5], "q": [1,2,3], "M": [1]}"#;
     let files = folder(&[("G.csv", "3.5,0,0\n0,3.5,0\n0,0,1\n"), ("g.txt", "0.1 0 -1"), ("mus.txt", "0.5")]);
-    let (_kept, file) = json(text);
-    for path in [files.path(), &file] {
-        assert_same(told(path).problem(), &expected, "G, g and mus");
-        assert_noted(&load(path), "Pinocchio and ContactBench");
+    for loaded in [load(files.path()), told(files.path()), json(text).unwrap()] {
+        assert_same(loaded.problem(), &expected, "G, g and mus");
+        assert_eq!(loaded.problem().file_rows(), expected.file_rows());
     }
     let gravity = r#"{"N": [[1,0,0],[0,1,0],[0,0,1]], "r": [-1,2,0], "mu": 1, "g": 9.81, "mus": 2}"#;
-    assert_eq!(load(json(gravity).1).notes(), ["ignored \"g\", \"mus\""]);
+    assert_eq!(json(gravity).unwrap().notes(), ["ignored \"g\", \"mus\""]);
 }
 
 #[test]

@@ -76,3 +76,22 @@ fn unwritable_outputs_are_noticed_early() {
     assert!(ccp_io::write(at("busy"), load(sample("frozen/local.json")).problem()).is_err());
     assert_eq!(entries(&at("busy")).len(), 1);
 }
+
+#[test]
+fn a_problem_folder_is_replaced_only_if_ccp_wrote_all_of_it() {
+    let problem = load(sample("frozen/local.json")).into_problem();
+    let earlier_release = copy_of(&sample("frozen/global"));
+    ccp_io::write(earlier_release.path(), &problem).unwrap();
+    assert_same(load(earlier_release.path()).problem(), &problem, "replaced");
+
+    let (added, scipys) = (earlier_release, copy_of(&sample("foreign/global-scipy-market")));
+    fs::write(added.path().join("compliance.mtx"), "%%MatrixMarket matrix array real general\n1 1\n1\n")
+        .unwrap();
+    for users in [added, scipys] {
+        let contents =
+            || Vec::from_iter(entries(users.path()).into_iter().map(|file| fs::read(file).unwrap()));
+        let before = contents();
+        assert_says(&ccp_io::write(users.path(), &problem).unwrap_err().to_string(), &["holds other files"]);
+        assert_eq!(contents(), before);
+    }
+}

@@ -145,6 +145,4 @@ fn json_faults_name_the_place() {
     ] {
         assert_refused(folder(&[("p.json", clean.replace(from, to))]).path().join("p.json"), &fragments);
     }
-    let mistyped = folder(&[("p.json", clean.replace("[0.5],", "[0.5], \"modle\": \"coulomb\","))]);
-    assert_noted(&load(mistyped.path().join("p.json")), "ignored \"modle\"");
 }

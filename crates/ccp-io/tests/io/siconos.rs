@@ -46,7 +46,7 @@ fn faults_name_the_line() {
 }
 
 /// A dense matrix with this diagonal, as Siconos writes it.
-fn diagonal(values: &[f64]) -> String {
+pub fn diagonal(values: &[f64]) -> String {
     let size = values.len();
     let entry = |at: usize| format!("{:.1} ", if at / size == at % size { values[at / size] } else { 0.0 });
     format!("0\n{size}\n{size}\n{size}\t{size}\n{}\n", (0..size * size).map(entry).collect::<String>())

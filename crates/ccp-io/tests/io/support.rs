@@ -56,6 +56,11 @@ pub fn load(path: impl AsRef<Path>) -> Loaded {
     ccp_io::read_with(path, &ReadOptions::default()).unwrap_or_else(|error| panic!("{error}"))
 }
 
+pub fn json(text: &str) -> Result<Loaded, String> {
+    let files = folder(&[("p.json", text)]);
+    ccp_io::read_with(files.path().join("p.json"), &ReadOptions::default()).map_err(|error| error.to_string())
+}
+
 #[track_caller]
 pub fn assert_says(message: &str, fragments: &[&str]) {
     for fragment in fragments {

@@ -60,7 +60,8 @@ def bench(
     unilaterals: int | None = None,
     bilaterals: int | None = None,
     unilateral_rows: Sequence[int] | None = None,
-    normal_last: bool = False,
+    normal_last: bool | None = None,
+    mirror: bool | None = None,
     sweep: Mapping[str, Iterable[Any]] | None = None,
     cost: str = "seconds",
     figure_width: str | None = None,
@@ -93,7 +94,8 @@ def bench(
         "unilaterals": unilaterals,
         "bilaterals": bilaterals,
     }
-    conditions |= {"unilateral_rows": row_list(unilateral_rows), "normal_last": normal_last}
+    conditions |= {"unilateral_rows": row_list(unilateral_rows), "mirror": mirror}
+    conditions |= {"normal_last": bool(normal_last), "normal_first": normal_last is not None and not normal_last}
     swept = {
         key: values.split(",") if isinstance(values, str) else list(values) for key, values in (sweep or {}).items()
     }

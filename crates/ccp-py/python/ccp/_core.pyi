@@ -113,7 +113,8 @@ def load(
     mu: float | None,
     counts: tuple[int | None, int | None, int | None],
     unilateral_rows: list[int] | None,
-    normal_last: bool,
+    normal_last: bool | None,
+    mirror: bool | None,
 ) -> tuple[Problem, list[str], str]: ...
 def solve(
     problem: Problem, solver: str, own: Lineup, settings: dict[str, Any], history: bool, out: _Path | None

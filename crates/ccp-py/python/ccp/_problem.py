@@ -65,7 +65,9 @@ class Problem:
 
     `mu_s` and `mu_r` give each contact a spinning row and rolling rows after its tangents, and `cohesion` lets it
     pull. `lower` and `upper` bound the last rows. Or `constraints` lists any laws in any order, as JSON files do.
-    `normal_last` takes Pinocchio's row order, whose names `G`, `g` and `mus` stand for `N`, `r` and `mu`.
+    `normal_last` takes Pinocchio's row order, whose names `G`, `g` and `mus` stand for `N`, `r` and `mu`; `G` or `g`
+    implies it. `mirror` says whether a matrix with one triangle is half of a symmetric one. By default, that of `M` or
+    `compliance` is mirrored, and that of `N` is refused.
 
     A loaded problem keeps its file's row order in every array; `contact_rows` tells where the contacts are.
     Its attributes and their arrays are read-only: `replace` makes a problem with other data.
@@ -101,6 +103,7 @@ class Problem:
         intervals: int | None = None,
         constraints: Sequence[Mapping[str, Any]] | None = None,
         normal_last: bool | None = None,
+        mirror: bool | None = None,
         G: Any = None,
         g: ArrayLike | None = None,
         mus: ArrayLike | None = None,
@@ -108,8 +111,8 @@ class Problem:
         require_counts(0, unilaterals=unilaterals, bilaterals=bilaterals)
         require_counts(2, dim=dim)
         N, r, mu = either(("N", N), ("G", G)), either(("r", r), ("g", g)), either(("mu", mu), ("mus", mus))
-        if normal_last is None and not (G is None and g is None):
-            warnings.warn("the normal rows are taken to come first; Pinocchio's need normal_last=True", stacklevel=2)
+        if normal_last is None:
+            normal_last = G is not None or g is not None
         arrays = {"N": N, "r": r, "M": M, "D": D, "k": k, "b": b, "compliance": compliance}
         parts = native_arrays(arrays)
         rows = next((len(parts[name]) for name in ("r", "b") if parts[name] is not None), 0)
@@ -130,6 +133,7 @@ class Problem:
         each = vector("mu", () if mu is None else mu)
         parts["mu"] = np.repeat(each, max(rows - unilaterals - bilaterals, 0) // dim) if len(each) == 1 else each
         parts |= {"dim": dim, "unilaterals": unilaterals, "bilaterals": bilaterals, "model": model, "title": title}
+        parts["mirror"] = mirror
         self._adopt(
             _core.Problem(parts | {"laws": laws, "file_rows": file_rows, "friction": None, "normal_estimate": None})
         )
@@ -156,6 +160,7 @@ class Problem:
         cohesion: ArrayLike | None = None,
         lower: ArrayLike | None = None,
         upper: ArrayLike | None = None,
+        mirror: bool | None = None,
     ) -> Problem:
         """A problem with these in place of its own, given in the row order of its attributes.
 
@@ -168,6 +173,7 @@ class Problem:
         changes = {name: value for name, value in others.items() if value is not None}
         parts["laws"] = _laws.replaced(self._own_laws, changes) if changes else None
         each = None if mu is None else vector("mu", mu)
+        parts["mirror"] = mirror
         changed = Problem._of(self._native.replace(parts | {"mu": each, "model": model, "title": title}))
         changed._work, read_with = self._work, json.loads(self._read_with)
         if each is not None:
@@ -205,7 +211,7 @@ class Problem:
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["version"] > PICKLE_VERSION:
             raise ValueError("a later release of ccp pickled this problem; update ccp")
-        self._adopt(_core.Problem({"laws": None} | state))
+        self._adopt(_core.Problem({"laws": None, "mirror": False} | state))
         self._path, self._read_with = state.get("path"), state.get("read_with", "{}")
         self._replaced = state.get("replaced", ())
 
@@ -474,12 +480,13 @@ def load(
     unilaterals: int | None = None,
     bilaterals: int | None = None,
     unilateral_rows: Sequence[int] | None = None,
-    normal_last: bool = False,
+    normal_last: bool | None = None,
+    mirror: bool | None = None,
 ) -> Problem:
     """Reads a problem in any format. The keywords supply what an export lacks; the reader's notes are warnings."""
     require_counts(0, dim=dim, unilaterals=unilaterals, bilaterals=bilaterals)
     native, notes, read_with = _core.load(
-        path, mu, (dim, unilaterals, bilaterals), row_list(unilateral_rows), normal_last
+        path, mu, (dim, unilaterals, bilaterals), row_list(unilateral_rows), normal_last, mirror
     )
     for note in notes:
         warnings.warn(note, stacklevel=2)

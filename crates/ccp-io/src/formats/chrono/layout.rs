@@ -1,5 +1,7 @@
 //! Which law each row of an export has: from its friction file, or from the user's flags.
 
+use std::ops::Range;
+
 use ccp_core::Law;
 
 use super::{Blocks, limits};
@@ -19,6 +21,9 @@ const ROLLING: f64 = -6.0;
 
 /// The degrees of freedom of a rigid body: three translations, then three rotations.
 const BODY: usize = 6;
+
+const SNIPPET: &str =
+    "export again with the snippet export_problem.py or write_fric.h (see docs/exporting.md)";
 
 #[derive(Default)]
 pub(super) struct Layout {
@@ -41,7 +46,8 @@ impl Layout {
         self.places.extend(places);
     }
 
-    pub(super) fn of_codes(codes: Array, rows: usize, notes: &mut Vec<String>) -> Result<Self> {
+    pub(super) fn of_codes(codes: Array, blocks: &Blocks) -> Result<Self> {
+        let rows = blocks.b.len();
         let lines: Vec<[f64; 3]> = match codes {
             Array::Untyped(table) if table.columns == 3 && (table.rows() > 1 || rows == 1) => {
                 table.values.as_chunks().0.to_vec()
@@ -59,18 +65,21 @@ impl Layout {
         if lines.len() != rows {
             refuse!("it has {} entries, but the export has {rows} constraint rows", lines.len());
         }
-        let (mut layout, mut contacts, mut late_joints) = (Self::default(), false, false);
+        let (mut layout, mut follows_contact) = (Self::default(), false);
         while layout.places.len() < rows {
             let row = layout.places.len();
+            if follows_contact && lines[row][0] == BILATERAL && is_rolling(blocks, row) {
+                refuse!(
+                    "rows {row} to {} (from 0) are marked like a joint's, but are a contact's rolling friction; {SNIPPET}",
+                    row + 2
+                );
+            }
+            follows_contact = lines[row][0] >= 0.0;
             match lines[row..] {
                 [[mu, cohesion, _], [TANGENT, ..], [TANGENT, ..], ref rest @ ..] if mu >= 0.0 => {
                     layout.push_contact(mu, cohesion, rest);
-                    contacts = true;
                 }
-                [[BILATERAL, ..], ..] => {
-                    layout.push(Law::bilateral(), [row]);
-                    late_joints |= contacts;
-                }
+                [[BILATERAL, ..], ..] => layout.push(Law::bilateral(), [row]),
                 [[UNILATERAL, ..], ..] => layout.push(Law::unilateral(), [row]),
                 [[BOXED, lower, upper], ..] if !lower.is_nan() => {
                     layout.push(Law::interval(lower, upper), [row])
@@ -83,13 +92,6 @@ impl Layout {
                     return Err(error.at(format_args!("entry {}", row + 1)));
                 }
             }
-        }
-        if late_joints {
-            notes.push(
-                "rows marked -2 follow contacts. They are solved as joints, even if they are rolling friction, \
-                 whose coefficients only the export snippet saves"
-                    .to_owned(),
-            );
         }
         Ok(layout)
     }
@@ -124,8 +126,7 @@ impl Layout {
         let Some((mu, bilaterals)) = mu.zip(options.bilaterals.or((rows == 0).then_some(0))) else {
             refuse!(
                 "this Chrono export has no friction file (fric), which Chrono 9 and 10 omit. Give both --mu and \
-                 --bilaterals (the number of joint rows, 0 for none), or export again with the snippet \
-                 export_problem.py or write_fric.h (see docs/exporting.md)"
+                 --bilaterals (the number of joint rows, 0 for none), or {SNIPPET}"
             );
         };
         let Some(contacts) = rows.checked_sub(joints).filter(|rest| rest % 3 == 0).map(|rest| rest / 3)
@@ -138,11 +139,11 @@ impl Layout {
             "no friction file: took {bilaterals} bilateral and {unilaterals} unilateral rows, then {contacts} \
              contacts with mu = {mu} and no cohesion or rolling friction"
         ));
-        if let Some(row) = (joints..rows).step_by(3).find(|&row| only_turns_bodies(blocks, row)) {
-            notes.push(format!(
-                "warning: row {row} is taken as a contact's normal, but it only turns bodies, as rolling friction \
-                 does; export again with the snippet (see docs/exporting.md)"
-            ));
+        if let Some(row) = (joints + 3..rows).step_by(3).find(|&row| is_rolling(blocks, row)) {
+            refuse!(
+                "rows {row} to {} (from 0) are no contact, but a contact's rolling friction; {SNIPPET}",
+                row + 2
+            );
         }
         let mut layout = Self { laws: vec![Law::bilateral(); joints], places: (0..rows).collect() };
         layout.laws.resize(joints + contacts, round_contact(3, mu, None, None));
@@ -197,14 +198,26 @@ impl Layout {
     }
 }
 
-/// Whether a row acts on nothing but the rotations of what look like rigid bodies.
-fn only_turns_bodies(blocks: &Blocks, row: usize) -> bool {
-    let is_rotation = |dof: usize| {
-        let first = dof - dof % BODY;
-        let mass = |axis: usize| blocks.mass.get(first + axis, first + axis);
-        dof % BODY >= 3 && mass(0) == mass(1) && mass(1) == mass(2)
+/// Whether the three rows from `first` on only turn rigid bodies that the three rows before them push.
+fn is_rolling(blocks: &Blocks, first: usize) -> bool {
+    let moved = |rows: Range<usize>| -> Vec<usize> {
+        let lines = rows.filter_map(|row| blocks.jacobian.outer_view(row));
+        lines
+            .flat_map(|line| {
+                Vec::from_iter(line.iter().filter(|(_, value)| **value != 0.0).map(|(dof, _)| dof))
+            })
+            .collect()
     };
-    let Some(entries) = blocks.jacobian.outer_view(row) else { return false };
-    let mut moved = entries.iter().filter(|(_, value)| **value != 0.0).map(|(dof, _)| dof).peekable();
-    blocks.f.len().is_multiple_of(BODY) && moved.peek().is_some() && moved.all(is_rotation)
+    let (turned, touched) = (moved(first..first + 3), moved(first - 3..first));
+    let is_rotation = |&dof: &usize| {
+        let body = dof - dof % BODY;
+        let mass = |axis: usize| blocks.mass.get(body + axis, body + axis);
+        let touches = |part: Range<usize>| touched.iter().any(|dof| part.contains(dof));
+        dof >= body + 3
+            && mass(0) == mass(1)
+            && mass(1) == mass(2)
+            && touches(body..body + 3)
+            && touches(body + 3..body + BODY)
+    };
+    first + 3 <= blocks.b.len() && !turned.is_empty() && turned.iter().all(is_rotation)
 }

@@ -73,28 +73,23 @@ pub(super) fn among_counted(
         Some(named) => refuse!("--unilateral-rows names {} rows, but --unilaterals is {count}", named.len()),
         None => {}
     }
-    let (stops, last) = (stops(blocks, &(0..joints).collect::<Vec<_>>()), joints - count..joints);
+    let stops = stops(blocks, &(0..joints).collect::<Vec<_>>());
     if stops.len() == count {
         notes.extend((count > 0).then(|| taken(&stops)));
         return Ok(stops);
     }
     if count == 0 {
-        notes.push(format!(
-            "warning: rows {} oppose each other in pairs, like joint limits, but are solved as joints; count them \
-             in --unilaterals and not in --bilaterals",
-            spelled(&stops)
-        ));
-    } else if !stops.iter().all(|row| last.contains(row)) {
         refuse!(
-            "Chrono puts each link's limits after its joint rows. Rows {} show as limits, but --unilaterals is \
-             {count}; {NAME_THEM}",
+            "rows {} oppose each other in pairs, as a joint's limits do; count them in --unilaterals and not in \
+             --bilaterals, or give --unilateral-rows none",
             spelled(&stops)
         );
-    } else if count < joints {
-        notes.push(format!(
-            "warning: took the last {count} of the joints' rows as the limits, which is right only if they belong to \
-             the last link; otherwise {NAME_THEM}"
-        ));
     }
-    Ok(last.collect())
+    if count < joints {
+        refuse!(
+            "Chrono puts each link's limits after its joint rows, and {} rows show as limits, not {count}; {NAME_THEM}",
+            stops.len()
+        );
+    }
+    Ok((0..joints).collect())
 }

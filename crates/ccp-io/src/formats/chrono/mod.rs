@@ -88,19 +88,18 @@ impl Export {
             if self.files.contains_key("cq") { self.blocks(&mut notes) } else { self.system(&mut notes) }?;
         let layout = match self.files.get("fric") {
             Some(path) => {
-                let (codes, rows) = (self.array("fric", Columns::Bounds, &mut notes)?, blocks.b.len());
-                let mut layout =
-                    Layout::of_codes(codes, rows, &mut notes).map_err(|error| error.in_file(path))?;
+                let codes = self.array("fric", Columns::Bounds, &mut notes)?;
+                let mut layout = Layout::of_codes(codes, &blocks).map_err(|error| error.in_file(path))?;
                 // Only versions 6 to 8 call the mass matrix M, and only they write this file themselves.
                 layout.mark_limits(&blocks, self.mass_part() == "m", options, &mut notes)?;
                 layout
             }
             None => Layout::of_options(&blocks, options, &mut notes)?,
         };
-        // Chrono's own answer is a courtesy: the problem does not depend on it.
         let answer = self.files.contains_key("dl").then(|| self.vector("dl", &mut notes).unwrap_or_default());
         let mut variables = self.variables(blocks, layout, &mut notes)?;
         (variables.notes, variables.answer) = (notes, answer);
+        variables.laws_assumed = !self.files.contains_key("fric");
         Ok(variables)
     }
 
@@ -136,6 +135,10 @@ impl Export {
         notes: &mut Vec<String>,
     ) -> Result<CsMat<f64>> {
         let array = self.array(part, Columns::Any, notes)?;
+        if array.has_entries() && shape.0.min(shape.1) == 0 {
+            let vector = self.origin(&[if shape.1 == 0 && part != "e" { "f" } else { "b" }, "rhs"]);
+            return Err(vector.blame(fault!("it is empty, but {} is not", self.origin(&[part]).label())));
+        }
         self.origin(&[part]).within(notes, |notes| match array {
             _ if part != "e" && array.is_blank_for(shape) => refuse!("the file is empty"),
             Array::Untyped(table) => {
@@ -224,7 +227,12 @@ impl Export {
             return Err(self.origin(&["e"]).blame(error));
         }
         let empty = jacobian.outer_iterator().rev().take_while(|row| row.nnz() == 0).count();
-        if empty > 0 {
+        // A joint may hold two bodies that are at rest, but a contact always moves one.
+        if empty >= 3 && layout.laws.last().is_some_and(|law| law.rows() > 1) {
+            let error =
+                fault!("its last {empty} rows are empty, though they belong to contacts (cut short?)");
+            return Err(error.in_file(&self.main));
+        } else if empty > 0 {
             notes.push(format!("{}: its last {empty} rows are empty (cut short?)", self.origin(&[]).label()));
         }
         if !f.is_empty() && f.iter().all(|&momentum| momentum == 0.0) {

@@ -1,3 +1,4 @@
+use ccp_core::mirrored;
 use sprs::CsMat;
 
 use super::{BY_COLUMNS, BY_ROWS, GLOBAL, LOCAL, ROLLING};
@@ -5,6 +6,9 @@ use crate::array::{Array, Compressed, Shape, Triplets, Wanted, from_blocks};
 use crate::error::{Result, fault, listed, refuse};
 use crate::hdf5::Hdf5;
 use crate::named::{Origin, Value, Variables};
+
+/// The attribute that marks a matrix as one triangle of a symmetric one.
+const PACKED: &str = "symmetric_packed";
 
 pub(crate) fn is_meant(file: &Hdf5) -> Result<bool> {
     Ok(file.members("")?.iter().any(|name| name.starts_with("fclib_")))
@@ -18,7 +22,11 @@ pub(crate) fn read(file: &Hdf5) -> Result<Variables> {
         refuse!("expected the group {LOCAL}, {GLOBAL} or {ROLLING}, found {}", listed(&groups));
     };
     let mut reader = Reader { file, root, members: file.members(root)?, variables: Variables::default() };
-    if roots.len() > 1 {
+    if let Some(other) = roots.get(1) {
+        let mu = |root| file.numbers(&format!("{root}/vectors/mu")).ok();
+        if roots.contains(&ROLLING) || mu(root) != mu(other) {
+            refuse!("it holds several problems, in {}; save each to its own file", listed(&roots));
+        }
         reader.variables.notes.push(format!("the file holds {}; read the first", roots.join(" and ")));
     }
     let mut dim = file.integer(&reader.path("spacedim"))?;
@@ -39,6 +47,15 @@ pub(crate) fn read(file: &Hdf5) -> Result<Variables> {
     reader.add("dim", "spacedim", Value::Number(dim as f64));
     if let Ok(title) = file.text(&reader.path("info/title")) {
         reader.add("title", "info/title", Value::Text(title));
+    }
+    // What ccp writes is whole, and has these two fields empty.
+    if ["info/description", "info/math_info"]
+        .iter()
+        .all(|name| file.text(&reader.path(name)).is_ok_and(|text| text.is_empty()))
+        && !has("solution")
+        && reader.packing("W")?.is_none()
+    {
+        reader.variables.halves.push(("N", false));
     }
     if root == LOCAL { reader.local() } else { reader.global() }?;
     reader.variables.answer = has("solution").then(|| impulses_in(file, "solution").unwrap_or_default());
@@ -83,6 +100,15 @@ impl Reader<'_> {
         let n = if self.has("V") {
             let (contacts, s) = (r.len(), self.vector("s")?);
             let w = self.block("W", (contacts, contacts))?;
+            if self.packing("W")?.is_none()
+                && mirrored("N", &w, None).is_err()
+                && self.variables.halves.is_empty()
+            {
+                let error = fault!(
+                    "it has entries in one triangle only; store both, or set its attribute {PACKED} to 1 or 0"
+                );
+                return Err(error.at(self.path("W")));
+            }
             let (v, joints) = (self.block("V", (contacts, s.len()))?, self.block("R", (s.len(), s.len()))?);
             self.add("bilaterals", "V", Value::Number(s.len() as f64));
             r.extend(s);
@@ -94,7 +120,7 @@ impl Reader<'_> {
             ];
             Array::matrix(from_blocks((r.len(), r.len()), &blocks)?)
         } else {
-            self.matrix("W")?
+            self.square("N", "W", r.len())?
         };
         self.add("N", "W", Value::Array(n));
         self.add("r", "vectors/q", Value::vector(r));
@@ -120,7 +146,8 @@ impl Reader<'_> {
         } else {
             self.matrix("H")?
         };
-        self.add("M", "M", Value::Array(self.matrix("M")?));
+        let m = self.square("M", "M", k.len())?;
+        self.add("M", "M", Value::Array(m));
         self.add("D", "H", Value::Array(d));
         self.add("k", "vectors/f", Value::vector(k));
         self.add("b", "vectors/w", Value::vector(b));
@@ -143,9 +170,38 @@ impl Reader<'_> {
         self.file.numbers(&self.path(&format!("vectors/{name}")))
     }
 
+    /// Whether a matrix is one triangle of a symmetric one, if its attribute says.
+    fn packing(&self, name: &str) -> Result<Option<bool>> {
+        let path = self.path(name);
+        match self.file.count_attribute(&path, PACKED) {
+            None if self.file.has_attribute(&path, PACKED) => {
+                Err(fault!("its {PACKED} must be 1 or 0").at(path))
+            }
+            packed => Ok(packed.map(|packed| packed != 0)),
+        }
+    }
+
+    /// The matrix that is stored as `name`, and is our `symbol`.
+    fn square(&mut self, symbol: &'static str, name: &str, size: usize) -> Result<Array> {
+        let Some(packed) = self.packing(name)? else { return self.matrix(name) };
+        self.variables.halves.push((symbol, packed));
+        self.block(name, (size, size)).map(Array::matrix)
+    }
+
+    /// A whole matrix of this shape.
     fn block(&self, name: &str, shape: Shape) -> Result<CsMat<f64>> {
-        let matrix = self.matrix(name)?.into_matrix(Wanted::alone(shape), &mut Vec::new());
-        matrix.map_err(|error| error.at(self.path(name)))
+        let read = || {
+            let stored = self.matrix(name)?.into_matrix(Wanted::alone(shape), &mut Vec::new())?;
+            if self.packing(name)? != Some(true) {
+                return Ok(stored);
+            }
+            match mirrored("", &stored, Some(true)) {
+                Ok(Some(whole)) => Ok(whole),
+                _ if stored.iter().all(|(&value, (i, j))| i == j || value == 0.0) => Ok(stored),
+                _ => refuse!("it is marked {PACKED}, but is not one triangle"),
+            }
+        };
+        read().map_err(|error| error.at(self.path(name)))
     }
 
     fn matrix(&self, name: &str) -> Result<Array> {

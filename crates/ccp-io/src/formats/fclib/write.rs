@@ -2,12 +2,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
-use ccp_core::{Cones, Constraint, Friction, Model, Problem};
+use ccp_core::{Cones, Constraint, Friction, Model, Problem, is_triangular};
 use rust_hdf5::{DatatypeMessage, H5File, H5Group, H5Type, Hdf5Error, LibverBound};
 use sprs::CsMat;
 
 use super::{BY_COLUMNS, BY_ROWS, GLOBAL, LOCAL, ROLLING};
-use crate::array::is_triangular;
 use crate::error::{Error, Result, fault, refuse};
 use crate::{named, reorder, staging};
 

@@ -77,6 +77,7 @@ impl<'a> Archive<'a> {
         let size = member.size();
         self.expansion.spend(size)?;
         let mut bytes = Vec::new();
+        limits::reserve(&mut bytes, usize::try_from(size).unwrap_or(usize::MAX))?;
         // One byte more reaches the end, where the checksum is tested.
         member.take(size + 1).read_to_end(&mut bytes).map_err(limits::damaged)?;
         Ok(bytes)

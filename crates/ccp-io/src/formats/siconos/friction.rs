@@ -2,6 +2,7 @@
 
 use super::Reader;
 use super::matrix::matrix;
+use crate::array::Array;
 use crate::error::{Result, refuse};
 use crate::named::Value;
 use crate::text::number;
@@ -12,9 +13,25 @@ const ROLLING_ROWS: usize = 5;
 impl Reader<'_> {
     pub(super) fn friction(&mut self, given_dim: Option<usize>) -> Result<()> {
         let (size, contacts) = (self.header()?, self.header()?);
-        let rows = size * contacts;
         let first = matrix(&mut self.words, "the first matrix")?;
-        let dofs = first.shape().0;
+        self.after_first_matrix(first, size, contacts, given_dim)
+    }
+
+    /// The size of W tells the rows of a contact.
+    pub(super) fn undimensioned_friction(&mut self) -> Result<()> {
+        let (contacts, w) = (self.header()?, matrix(&mut self.words, "the first matrix")?);
+        let size = w.shape().0 / contacts;
+        self.after_first_matrix(w, size, contacts, None)
+    }
+
+    fn after_first_matrix(
+        &mut self,
+        first: Array,
+        size: usize,
+        contacts: usize,
+        given_dim: Option<usize>,
+    ) -> Result<()> {
+        let (rows, dofs) = (size * contacts, first.shape().0);
         // Nothing marks a global problem but that more follows than q, mu, mu_r and one stray integer.
         let is_local = dofs == rows && self.words.clone().nth(rows + 2 * contacts + 1).is_none();
         if is_local {

@@ -17,6 +17,8 @@ const HEADER: usize = 12;
 enum Kind {
     /// Local or global, with or without rolling friction.
     Friction,
+    /// The same in the oldest files, which begin with the number of contacts.
+    UndimensionedFriction,
     SecondOrderCones,
     GenericMechanical,
     /// An LCP or a relay problem, which differ only in what follows q.
@@ -35,6 +37,7 @@ impl Kind {
         let in_space = count(0) == 3 && count(1) > 0;
         let signs = [
             (Self::Friction, matches!(counts, [2 | 3 | 5, _, 0..=2, ..]) && begins(2, count(3))),
+            (Self::UndimensionedFriction, [2, 3].iter().any(|dim| begins(1, dim * count(0)))),
             (Self::SecondOrderCones, (1..=count(0)).contains(&count(1)) && begins(2, count(0))),
             (Self::GenericMechanical, count(0) == matrix::BLOCKS && begins(0, count(1))),
             (Self::Linear, begins(1, count(0))),
@@ -53,6 +56,7 @@ impl Kind {
     fn name(self) -> &'static str {
         match self {
             Self::Friction => "frictional contact problem",
+            Self::UndimensionedFriction => "frictional contact problem in the old layout",
             Self::SecondOrderCones => "SOCLCP",
             Self::GenericMechanical => "GenericMechanical problem",
             Self::Linear => "LCP or relay problem",
@@ -66,6 +70,7 @@ impl Kind {
         let mut reader = Reader { words, variables: Variables::default() };
         let read = match self {
             Self::Friction => return reader.friction(dim).map(|()| reader.variables),
+            Self::UndimensionedFriction => reader.undimensioned_friction(),
             Self::SecondOrderCones => reader.second_order_cones(),
             Self::GenericMechanical => reader.generic_mechanical(),
             Self::Linear => reader.linear(),
