@@ -109,11 +109,13 @@ def test_normal_last_is_built_read_and_written(tmp_path):
         assert first.contact_rows.tolist() == [[0, 1, 2]]
 
 
-@pytest.mark.filterwarnings("ignore:.*square")
+@pytest.mark.filterwarnings("ignore:.*(square|normal)")
 @pytest.mark.parametrize("name", ["M", "compliance", "N"])
 def test_one_triangle_means_what_it_does_in_a_file(tmp_path, name):
     whole = np.array([[2.0, 1, 0], [1, 2, 0], [0, 0, 2]])
-    rest = {"r": [-2.1, -1.2, 0]} if name == "N" else {"M": np.eye(3), "D": np.eye(3), "k": -np.ones(3), "b": np.zeros(3)}
+    rest = (
+        {"r": [-2.1, -1.2, 0]} if name == "N" else {"M": np.eye(3), "D": np.eye(3), "k": -np.ones(3), "b": np.zeros(3)}
+    )
     full, half = (rest | {"mu": 0.5, name: matrix} for matrix in (whole, np.triu(whole)))
     np.savez(path := tmp_path / "half.npz", **half)
     base, expected = ccp.Problem(**full), pytest.approx(ccp.solve(ccp.Problem(**full)).impulses, abs=1e-7)

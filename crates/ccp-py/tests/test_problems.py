@@ -18,7 +18,7 @@ N = np.array([[2.0, 1, 0], [0, 3, 0], [0, 0, 4]])
     + [sp.coo_array(([1, 1, 1, 3, 4], ([0, 0, 0, 1, 2], [0, 0, 1, 1, 2])))],
 )
 def test_every_kind_of_matrix_gives_the_same_problem(given):
-    problem = ccp.Problem(N=given, r=np.array([[-1], [2], [0]]), mu=[0.5])
+    problem = ccp.Problem(N=given, r=np.array([[-1], [2], [0]]), mu=[0.5], mirror=False)
     assert_array_equal(problem.N.toarray(), N)
     assert_array_equal(problem.gradient([0, 1, 0]), [0, 5, 0])
 

@@ -16,6 +16,11 @@ impl<'a> Lines<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
         Self { rest: text, number: 0, after_name: None }
     }
+
+    /// Whether a tab stands before the next line that is not blank.
+    pub(super) fn is_indented(&self) -> bool {
+        self.rest[..self.rest.len() - self.rest.trim_start().len()].ends_with('\t')
+    }
 }
 
 impl<'a> Iterator for Lines<'a> {

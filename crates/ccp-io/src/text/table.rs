@@ -35,26 +35,48 @@ impl Table {
     /// Reads a whole file, which may begin with titles.
     pub(crate) fn parse(text: &str, expected: Columns, notes: &mut Vec<String>) -> Result<Self> {
         let (mut lines, mut rest, mut doubtful_title) = (Lines::new(text), Lines::new(text), false);
+        let mut heading = "";
         for _ in 0..MOST_TITLE_LINES {
+            let is_indented = rest.is_indented();
             let Some((number, line)) = rest.next() else { break };
-            if let Some(separator) = names_rows(line, &rest) {
+            if let Some(separator) = names_rows(line, is_indented && !rest.is_indented(), &rest) {
                 notes.push(format!(
                     "took line {number} as the columns' names, and the first column as the rows'"
                 ));
                 rest.after_name = Some(separator);
-                return Self::of_lines(rest, expected, notes);
+                return Ok(Self::of_lines(rest, expected, notes)?.in_order_of(line));
             }
-            if !is_title(line) {
+            // A spreadsheet of one column saves an empty row so, but an empty cell too.
+            let is_gap = line == "\"\"" && !heading.is_empty();
+            if !is_title(line) && !is_gap {
                 break;
             }
             notes.push(format!("took line {number}, {}, as a title", quoted(line)));
-            doubtful_title |= line.contains(char::is_numeric) && !is_quoted(line);
+            doubtful_title |= is_gap || line.contains(char::is_numeric) && !is_quoted(line);
+            heading = line;
             // A file of nothing but words has no titles, and is refused at its first line.
             lines = if rest.clone().next().is_some() { rest.clone() } else { Lines::new(text) };
         }
         let mut table = Self::of_lines(lines.clone(), expected, notes)?;
         table.look_for_heading(lines, notes);
-        Ok(Self { doubtful_title, ..table })
+        Ok(Self { doubtful_title, ..table.in_order_of(heading) })
+    }
+
+    /// Puts a list of entries in the order `row column value`, if its heading names another.
+    fn in_order_of(mut self, heading: &str) -> Self {
+        let names = Vec::from_iter(
+            super::fields(heading)
+                .map(|name| name.trim_matches('"').to_lowercase())
+                .filter(|name| !name.is_empty()),
+        );
+        let place = |spellings: &[&str]| names.iter().position(|name| spellings.contains(&name.as_str()));
+        let places = (place(&["i", "row", "rows"]), place(&["j", "col", "cols", "column", "columns"]));
+        if let ((Some(row), Some(column)), 3, 3) = (places, names.len(), self.columns) {
+            for entry in self.values.as_chunks_mut::<3>().0 {
+                *entry = [entry[row], entry[column], entry[3 - row - column]];
+            }
+        }
+        self
     }
 
     pub(crate) fn of_lines(lines: Lines, expected: Columns, notes: &mut Vec<String>) -> Result<Self> {
@@ -152,10 +174,12 @@ fn is_quoted(word: &str) -> bool {
 
 /// The separator, if `heading` names every column but the first, and that holds the names of the rows below.
 /// pandas and R's `write.csv` leave the first field empty, and R's `write.table` leaves it out.
-fn names_rows(heading: &str, below: &Lines) -> Option<char> {
-    let first_row = below.clone().next()?.1;
+fn names_rows(heading: &str, follows_tab: bool, below: &Lines) -> Option<char> {
+    let [heading, first_row] =
+        [heading, below.clone().next()?.1].map(|line| line.trim_end_matches([',', ';']));
     let separator = [';', '\t', ',', ' '].into_iter().find(|&separator| first_row.contains(separator))?;
-    let (corner, rest) = split_name(heading, separator).unwrap_or((heading, ""));
+    let (corner, rest) =
+        if follows_tab { ("", heading) } else { split_name(heading, separator).unwrap_or((heading, "")) };
     let has_corner = matches!(corner, "" | "\"\"");
     let mut names = if has_corner { rest } else { heading };
     let (_, entries) = split_name(first_row, separator).filter(|(name, _)| has_corner || is_quoted(name))?;

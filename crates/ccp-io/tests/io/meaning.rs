@@ -126,8 +126,10 @@ fn what_looks_meant_for_the_problem_is_not_passed_over() {
 fn rs_row_names_are_left_out() {
     let expected = json(r#"{"dim": 2, "mu": 0.5, "N": [[2, 0.5], [0.5, 3]], "r": [-1, 1e-4]}"#).unwrap();
     let csv = ["'','V1','V2'\n'1',2,0.5\n'2',0.5,3\n", "'','x'\n'1',-1\n'2',1e-04\n", "'','x'\n'1',0.5\n"];
-    let styles: [fn(&str) -> String; 7] = [
+    let styles: [fn(&str) -> String; 9] = [
         str::to_owned,
+        |text| text.replace('\'', "").replace(',', "\t"),
+        |text| text.replace('\n', ",\n"),
         |text| text.replace(',', ";").replace('.', ","),
         |text| text.replace("'',", "").replace(',', " "),
         |text| text.replace('\'', ""),
@@ -146,6 +148,14 @@ fn rs_row_names_are_left_out() {
             folder(&[("N.csv", n.as_str()), ("r.csv", &r), ("mu.csv", &mu), ("meta.json", r#"{"dim": 2}"#)]);
         assert_same(load(files.path()).problem(), expected.problem(), &n);
     }
+}
+
+#[test]
+fn a_heading_gives_the_order_of_a_lists_columns() {
+    let n = "value,col,row\n2.0,1,1\n0.5,2,1\n0.25,1,2\n3.0,2,2\n";
+    let files =
+        folder(&[("N.csv", n), ("r.csv", "Step 7\n\"\"\n-1\n0\n"), ("meta.json", r#"{"bilaterals": 2}"#)]);
+    assert_eq!(load(files.path()).problem().n().unwrap().get(0, 1), Some(&0.5));
 }
 
 #[test]
