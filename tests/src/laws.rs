@@ -6,10 +6,10 @@ use rand_chacha::ChaCha8Rng;
 use sprs::{CsMat, TriMat};
 
 /// The sizes of a contact's groups.
-const SHAPES: [&[usize]; 8] = [&[], &[1], &[2], &[1, 1], &[3], &[5], &[2, 2], &[2, 1, 2]];
+pub(crate) const SHAPES: [&[usize]; 8] = [&[], &[1], &[2], &[1, 1], &[3], &[5], &[2, 2], &[2, 1, 2]];
 
 /// A law, with impulses and velocities that obey it.
-type Planted = (Law, Vec<f64>, Vec<f64>);
+pub(crate) type Planted = (Law, Vec<f64>, Vec<f64>);
 
 fn contact(rng: &mut ChaCha8Rng, model: Model) -> Planted {
     let cohesion = if rng.random_bool(0.3) { rng.random_range(0.1..1.0) } else { 0.0 };
@@ -38,7 +38,7 @@ fn contact(rng: &mut ChaCha8Rng, model: Model) -> Planted {
     (Law::contact(&groups.iter().map(Vec::as_slice).collect::<Vec<_>>()).with_cohesion(cohesion), x, u)
 }
 
-fn interval(rng: &mut ChaCha8Rng) -> Planted {
+pub(crate) fn interval(rng: &mut ChaCha8Rng) -> Planted {
     let (low, width, infinite) = (rng.random_range(-1.0..1.0), rng.random_range(0.1..1.0), f64::INFINITY);
     let ends = [
         (low, low + width),
@@ -88,7 +88,11 @@ pub fn planted_laws(seed: u64, model: Model) -> (Problem, Vec<f64>) {
         vec![0.0; cones.rows()],
         cones,
     );
-    let unshifted = unshifted.unwrap().with_diagonal_compliance(compliance).unwrap().with_model(model);
+    shifted_to(unshifted.unwrap().with_diagonal_compliance(compliance).unwrap().with_model(model), &parts)
+}
+
+/// The problem with the b that makes the planted impulses a solution, and those impulses. Its b must be 0.
+pub(crate) fn shifted_to(unshifted: Problem, parts: &[Planted]) -> (Problem, Vec<f64>) {
     let x: Vec<f64> = parts.iter().flat_map(|part| part.1.clone()).collect();
     let wanted = parts.iter().flat_map(|part| &part.2);
     let b: Vec<f64> = wanted.zip(unshifted.constraint_velocities(&x)).map(|(wanted, u)| wanted - u).collect();

@@ -1,5 +1,6 @@
 //! Problems and checks that the tests and the benchmarks share.
 
+mod extreme;
 mod laws;
 mod pile;
 mod random;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use ccp_core::Friction;
 
+pub use extreme::planted_extremes;
 pub use laws::{planted_laws, random_laws};
 pub use pile::{pile, rolling_pile};
 pub use random::{random_global, random_problem, random_vector};

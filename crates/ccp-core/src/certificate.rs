@@ -2,7 +2,6 @@
 
 use sprs::CsMat;
 
-use crate::law::Metric;
 use crate::norm::{self, dot};
 use crate::residual::ROUNDING;
 use crate::{Constraint, Friction, Model, Problem, Residual, sparse};
@@ -55,7 +54,7 @@ impl Problem {
             cones = cones.with_friction(Friction::None, None).ok()?;
         }
         let mut y = direction.to_vec();
-        cones.project_scaled(&mut y, Metric::Given, |_| 0.0);
+        cones.project_scaled(&mut y, &[], |_| 0.0);
         let length = Some(norm::euclidean(y.iter().copied())).filter(|length| length.is_normal())?;
         y.iter_mut().for_each(|entry| *entry /= length);
 
@@ -72,7 +71,7 @@ impl Problem {
         // A contact's frame is known to rounding, so each friction row counts with the normal's size.
         let rows = cones.constraints().flat_map(|(_, rows)| rows.clone().map(move |row| (rows.start, row)));
         let sizes: Vec<f64> =
-            rows.map(|(normal, row)| y[row].abs().max(stretch(row) * y[normal].abs())).collect();
+            rows.map(|(normal, row)| y[row].abs().max(stretch(row).min(1.0) * y[normal].abs())).collect();
         let moves_nothing = match (self.d(), self.n()) {
             (Some(d), _) => cancels(d, &y, &sizes) && self.compliance().is_none_or(|c| annuls(c, &y)),
             (None, n) => n.is_some_and(|n| is_null_vector(n, self.diagonal(), &y)),

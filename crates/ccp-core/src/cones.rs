@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ndarray::Array1;
 
-use crate::law::{LARGEST_MU, Metric};
+use crate::law::LARGEST_MU;
 use crate::{Friction, Law, ProblemError, validate};
 
 /// One contact or one single row, numbered from 0 within its kind.
@@ -307,7 +307,7 @@ impl Cones {
     }
 
     /// The laws that act and their rows, unless the cones are plain.
-    fn acting(&self) -> Option<impl Iterator<Item = (&Law, Range<usize>)>> {
+    pub(crate) fn acting(&self) -> Option<impl Iterator<Item = (&Law, Range<usize>)>> {
         let mixed = self.mixed.as_ref()?;
         Some(mixed.acting.iter().zip(mixed.places.iter().map(|(_, rows)| rows.clone())))
     }
@@ -370,7 +370,7 @@ impl Cones {
     /// # Panics
     /// If there is not one entry per row.
     pub fn project(&self, impulses: &mut [f64]) {
-        self.project_scaled(impulses, Metric::Given, |_| 1.0);
+        self.project_scaled(impulses, &[], |_| 1.0);
     }
 
     /// Projects, and returns the projection's derivative at the given point. That is block diagonal:
@@ -406,10 +406,17 @@ impl Cones {
     }
 
     /// Projects on the sets with each constraint's bounds multiplied by `scale(its first row)`.
-    pub(crate) fn project_scaled(&self, values: &mut [f64], metric: Metric, scale: impl Fn(usize) -> f64) {
+    /// `stretch` is as in [`Law::project`], for all rows.
+    pub(crate) fn project_scaled(&self, values: &mut [f64], stretch: &[f64], scale: impl Fn(usize) -> f64) {
         assert_eq!(values.len(), self.rows(), "expected one entry per row");
         if let Some(laws) = self.acting() {
-            return laws.for_each(|(law, rows)| law.project(metric, scale(rows.start), &mut values[rows]));
+            return laws.for_each(|(law, rows)| {
+                law.project(
+                    stretch.get(rows.clone()).unwrap_or_default(),
+                    scale(rows.start),
+                    &mut values[rows],
+                )
+            });
         }
         let (set, dim) = (self.effective_friction(), self.dim);
         let (contacts, singles) = values.split_at_mut(self.contact_rows());

@@ -2,7 +2,6 @@
 
 use sprs::CsMat;
 
-use crate::law::Metric;
 use crate::mass::{Mass, Side};
 use crate::norm::{self, dot};
 use crate::sparse::{gather, scatter};
@@ -117,7 +116,7 @@ impl<'a> Primal<'a> {
     pub fn violation(&self, velocities: &[f64], impulses: &[f64]) -> f64 {
         let mut outside: Vec<f64> =
             self.constraint_velocities(velocities, impulses).iter().map(|u| -u).collect();
-        self.problem.cones.project_scaled(&mut outside, Metric::Given, |_| 0.0);
+        self.problem.cones.project_scaled(&mut outside, &[], |_| 0.0);
         norm::euclidean(outside.iter().copied())
     }
 

@@ -32,15 +32,6 @@ pub struct Law {
     cohesion: f64,
 }
 
-/// The variables that a projection measures distances in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Metric {
-    /// The problem's own.
-    Given,
-    /// Each friction row divided by its [`Law::stretch`], so that all have the first coefficient.
-    Round,
-}
-
 impl Law {
     /// A normal row, then groups of friction rows with a coefficient for each row:
     /// ‖γ_g / μ_g‖₂ ≤ γ_n for each group. A coefficient of 0 holds its row's impulse at 0.
@@ -105,12 +96,6 @@ impl Law {
         self.mu.iter().copied().find(|&mu| mu > 0.0).unwrap_or(0.0)
     }
 
-    /// s = μ_i/μ₁ of each row; 1 for the normal, and where μ_i = 0.
-    pub(crate) fn stretch(&self) -> impl Iterator<Item = f64> {
-        let first = self.first_mu();
-        std::iter::once(1.0).chain(self.mu.iter().map(move |&mu| if mu > 0.0 { mu / first } else { 1.0 }))
-    }
-
     /// The coefficient, if this is a circular cone of 2 or 3 rows without cohesion.
     pub(crate) fn plain_mu(&self) -> Option<f64> {
         let round = self.ends.len() == 1 && self.mu.len() <= 2 && self.mu.iter().all(|&mu| mu == self.mu[0]);
@@ -157,7 +142,8 @@ impl Law {
             let fault = if *mu < 0.0 { "negative" } else { "not a number from 0 to 1e100" };
             return Some(("mu", format!("a friction coefficient is {fault} ({mu:?})")));
         }
-        let far_apart = self.stretch().any(|s| !(LARGEST_MU.recip()..=LARGEST_MU).contains(&s));
+        let largest = norm::largest(self.mu.iter().copied());
+        let far_apart = self.mu.iter().any(|&mu| mu > 0.0 && mu * LARGEST_MU < largest);
         far_apart.then(|| ("mu", "its friction coefficients differ by a factor of over 1e100".into()))
     }
 
@@ -168,20 +154,26 @@ impl Law {
     }
 
     /// Replaces z by the nearest admissible point, with the bounds and the cohesion times `scale`.
-    pub(crate) fn project(&self, metric: Metric, scale: f64, z: &mut [f64]) {
+    /// Each row's impulse is taken to be divided by its `stretch`, unless that is empty.
+    pub(crate) fn project(&self, stretch: &[f64], scale: f64, z: &mut [f64]) {
+        self.map(false, stretch, scale, z);
+    }
+
+    /// The projection, or with `normal_first` Alart and Curnier's map: it clips the normal, and then
+    /// each group to what that normal allows.
+    pub(crate) fn map(&self, normal_first: bool, stretch: &[f64], scale: f64, z: &mut [f64]) {
         if let Some((lower, upper)) = self.bounds {
             let scaled = |end: f64| if end.is_finite() { scale * end } else { end };
             z[0] = z[0].max(scaled(lower)).min(scaled(upper));
             return;
         }
-        let first = self.first_mu();
-        let round = |&mu: &f64| if metric == Metric::Round && mu > 0.0 { first } else { mu };
-        let mu: SmallVec<[f64; 8]> = std::iter::once(0.0).chain(self.mu.iter().map(round)).collect();
+        let mut mu: SmallVec<[f64; 8]> = std::iter::once(0.0).chain(self.mu.iter().copied()).collect();
+        mu.iter_mut().zip(stretch).for_each(|(mu, s)| *mu /= s);
         let normal = z[0] + scale * self.cohesion;
 
         // h − z_n − Σ t_g(h) is concave and rising, so Newton's steps from below never overshoot.
         let mut height = normal.max(0.0);
-        for _ in 0..MOST_STEPS {
+        for _ in 0..if normal_first { 0 } else { MOST_STEPS } {
             let pulls = self.group_rows().map(|rows| pull(&mu[rows.clone()], &z[rows], height));
             let (total, stiffness) = pulls.fold((0.0, 1.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
             let next = height + (normal + total - height) / stiffness;
@@ -212,7 +204,7 @@ impl Law {
     /// height is h = z_n + Σt. This differentiates those equations.
     pub(crate) fn project_with_derivative(&self, z: &mut [f64], derivative: &mut [f64]) {
         let (given, size) = (z.to_vec(), z.len());
-        self.project(Metric::Given, 1.0, z);
+        self.project(&[], 1.0, z);
         if let Some((lower, upper)) = self.bounds {
             derivative[0] = f64::from(lower < given[0] && given[0] < upper);
             return;

@@ -1,9 +1,10 @@
 //! How far impulses are from a solution. Every claim of convergence is decided here.
 
-use crate::law::Metric;
+use std::ops::Range;
+
 use crate::mass::Side;
 use crate::norm::{self, dot};
-use crate::{Constraint, Law, Model, Problem, Residual};
+use crate::{Constraint, Friction, Law, Model, Problem, Residual, RowWeights};
 
 /// g_d of Melanz et al., Eq. 39.
 const GRADIENT_STEP: f64 = 1e-6;
@@ -62,7 +63,8 @@ impl Measure {
             Residual::Fclib | Residual::Max => self.weights.resize(problem.rows(), 1.0),
             Residual::ProjectedGradient => self.weights.resize(problem.rows(), 1.0 / GRADIENT_STEP),
             Residual::Scaled => {
-                self.stretch.extend(problem.cones.acting_laws().into_iter().flatten().flat_map(Law::stretch));
+                let laws = problem.cones.acting().into_iter().flatten();
+                self.stretch.extend(laws.flat_map(|(law, rows)| law.stretch(&problem.diagonal()[rows])));
                 self.set_mean_diagonals(problem);
             }
         }
@@ -90,7 +92,7 @@ impl Measure {
             scratch.extend(problem.r().iter().map(|r| -r));
             self.stretch_velocities(scratch);
             if pressing_only {
-                problem.cones.project_scaled(scratch, self.metric(), |row| self.weights[row]);
+                problem.cones.project_scaled(scratch, &self.stretch, |row| self.weights[row]);
             }
             norm::length_of(scratch)
         };
@@ -104,8 +106,13 @@ impl Measure {
         if size == 0.0 { 1.0 } else { size.clamp(0.0, f64::MAX) }
     }
 
-    fn metric(&self) -> Metric {
-        if self.stretch.is_empty() { Metric::Given } else { Metric::Round }
+    fn of_rows(&self, rows: &Range<usize>, model: Model) -> RowWeights<'_> {
+        let stretch = self.stretch.get(rows.clone()).unwrap_or_default();
+        RowWeights {
+            weight: self.weights[rows.start],
+            stretch: (self.kind == Residual::Scaled).then_some(stretch),
+            coulomb: model == Model::Coulomb,
+        }
     }
 
     fn stretch_velocities(&self, velocities: &mut [f64]) {
@@ -167,6 +174,10 @@ impl Judge {
         (&self.measure.weights, &self.measure.stretch, self.measure.divisor)
     }
 
+    pub fn kind(&self) -> Residual {
+        self.measure.kind
+    }
+
     /// [`Problem::constraint_velocities`], without a product if these impulses were the last.
     pub fn constraint_velocities(&mut self, problem: &Problem, impulses: &[f64]) -> &[f64] {
         if !self.holds(impulses) {
@@ -212,28 +223,46 @@ impl Judge {
         cones.normal_rows().for_each(|row| map.push(velocities[row].min(0.0)));
         let sinking = SINKING * measure.size(map);
         map.clone_from(velocities);
-        if model == Model::Coulomb {
-            cones.add_coulomb_term(map);
-        }
-        measure.stretch_velocities(map);
         weighted.clone_from(impulses);
         weighted.iter_mut().zip(&measure.stretch).for_each(|(x, s)| *x /= s);
         weighted.iter_mut().zip(&measure.weights).for_each(|(x, w)| *x *= w);
-        let subtract_from_impulses = |map: &mut [f64]| {
-            map.iter_mut().zip(&*weighted).for_each(|(entry, x)| *entry = x - *entry);
-            map.iter().fold(true, |finite, entry| finite & entry.is_finite())
-        };
-        let finite = subtract_from_impulses(map);
-        cones.project_scaled(map, measure.metric(), |row| measure.weights[row]);
-        let finite = subtract_from_impulses(map) && finite;
         let mut size = norm::length_of(weighted);
-        if let Some(laws) = cones.acting_laws() {
-            // The projection adds each contact's cohesion to its impulse, and rounds the sum.
-            let placed = laws.iter().zip(cones.constraints());
+        let judge_alone = |law: &Law, rows: Range<usize>, map: &mut [f64]| {
+            let (weights, own) = (measure.of_rows(&rows, model), rows.clone());
+            law.error(weights, &impulses[own.clone()], &velocities[own], &mut map[rows]);
+        };
+        let finite = if let Some(laws) = cones.acting() {
             weighted.clear();
-            weighted.extend(placed.map(|(law, (_, rows))| measure.weights[rows.start] * law.cohesion()));
+            for (law, rows) in laws {
+                // The projection adds each contact's cohesion to its impulse, and rounds the sum.
+                weighted.push(measure.weights[rows.start] * law.cohesion());
+                judge_alone(law, rows, map);
+            }
             size = size.max(norm::length_of(weighted));
-        }
+            map.iter().all(|entry| entry.is_finite())
+        } else {
+            if model == Model::Coulomb {
+                cones.add_coulomb_term(map);
+            }
+            let subtract_from_impulses = |map: &mut [f64]| {
+                map.iter_mut().zip(&*weighted).for_each(|(entry, x)| *entry = x - *entry);
+                map.iter().fold(true, |finite, entry| finite & entry.is_finite())
+            };
+            let finite = subtract_from_impulses(map);
+            cones.project_scaled(map, &[], |row| measure.weights[row]);
+            let finite = subtract_from_impulses(map) && finite;
+            if model == Model::Coulomb && cones.effective_friction() == Friction::Cone {
+                let dim = cones.dim();
+                for (contact, &mu) in cones.mu().iter().enumerate().filter(|(_, mu)| Law::is_locking(**mu)) {
+                    judge_alone(
+                        &Law::contact(&[&[mu; 2][..dim - 1]]),
+                        dim * contact..dim * (contact + 1),
+                        map,
+                    );
+                }
+            }
+            finite
+        };
         finite.then_some(Floors { rounding: ROUNDING * size, sinking })
     }
 }
@@ -270,15 +299,15 @@ impl Problem {
             map.fill(0.0);
             self.cones.normal_rows().for_each(|row| map[row] = SINKING * velocities[row].min(0.0));
         }
-        let part = |rows: std::ops::Range<usize>| {
+        let part = |rows: Range<usize>| {
             if floors.is_some() { measure.size(&map[rows]) / measure.divisor } else { f64::NAN }
         };
         self.cones.constraints().map(|(constraint, rows)| (constraint, part(rows))).collect()
     }
 
     /// The weight w of each row and the divisor, where a residual is ‖w(γ − P(γ − û/w))‖ / divisor.
-    /// The scaled residual first divides each friction row's impulse by μ_i/μ₁, and multiplies its
-    /// velocity by that; for plain cones the factor is 1.
+    /// For a contact with more than sliding friction, the scaled residual first gives each friction
+    /// row the normal's diagonal entry of N.
     pub fn residual_scales(&self, kind: Residual) -> (Vec<f64>, f64) {
         let Measure { weights, divisor, .. } = self.measure(kind);
         (weights, divisor)

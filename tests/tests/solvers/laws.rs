@@ -8,7 +8,7 @@ use sprs::CsMat;
 
 use crate::{converged, dense, seeded, solve};
 
-fn any_law_solvers() -> Vec<String> {
+pub(crate) fn any_law_solvers() -> Vec<String> {
     let registry = Registry::default();
     let entries = registry.entries().iter().filter(|entry| entry.capabilities().takes_any_law());
     entries.map(|entry| entry.name().to_owned()).collect()

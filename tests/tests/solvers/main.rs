@@ -4,6 +4,7 @@ mod agreement;
 mod anytime;
 mod awkward;
 mod closed_forms;
+mod coefficients;
 mod driver;
 mod formulations;
 mod invariance;

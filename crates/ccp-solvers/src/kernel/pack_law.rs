@@ -6,13 +6,14 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use ccp_core::Friction;
 use smallvec::SmallVec;
 
 use super::lanes::{Triple, lane, load, members, set_lane, stored};
 use super::simd::{LANES, Lanes, Wide};
-use crate::law::Law;
+use crate::law::{Groups, Law};
 use crate::support::small::Vec3;
 use crate::system::Block;
 
@@ -27,12 +28,15 @@ pub(super) enum Shape {
     Interval,
     /// The rows of each group.
     Groups(SmallVec<[Range<usize>; 3]>),
+    /// Contacts of this many blocks whose groups are not round. They are mapped lane by lane.
+    Ellipsoids(usize),
 }
 
 impl Shape {
     fn of(law: &Law) -> Self {
         match law {
             Law::Interval { .. } => Self::Interval,
+            Law::Grouped(groups) if !groups.are_round() => Self::Ellipsoids(groups.blocks()),
             Law::Grouped(groups) => {
                 Self::Groups(groups.as_slice().iter().map(|group| group.rows.clone()).collect())
             }
@@ -45,6 +49,7 @@ impl Shape {
     pub(super) fn height(&self) -> usize {
         match self {
             Self::Groups(groups) => groups.last().map_or(1, |last| last.end.div_ceil(3)),
+            Self::Ellipsoids(blocks) => *blocks,
             _ => 1,
         }
     }
@@ -116,14 +121,19 @@ pub(super) struct StackLaws {
     of_pack: Vec<(u32, u32)>,
     /// An interval's two ends, or each group's μ.
     parameters: Vec<Lanes>,
+    /// The parameters of that shape instead: each lane's law.
+    ellipsoids: Vec<EachLane>,
 }
+
+type EachLane = [Option<Arc<Groups>>; LANES];
 
 /// One stack's law.
 #[derive(Clone, Copy)]
 pub(super) struct StackLaw<'a> {
-    /// The rows of each group; `None` for an interval.
+    /// The rows of each group; `None` for an interval or ellipsoids.
     groups: Option<&'a [Range<usize>]>,
     parameters: &'a [Lanes],
+    ellipsoids: Option<&'a EachLane>,
 }
 
 impl StackLaws {
@@ -136,9 +146,17 @@ impl StackLaws {
         while laws.shapes.len() > 1
             && let Some(pack) = packs.get(laws.of_pack.len())
         {
-            let (shape, first) = (shape_of[pack[0] as usize], laws.parameters.len());
+            let (shape, mut first) = (shape_of[pack[0] as usize], laws.parameters.len());
+            if let Shape::Ellipsoids(_) = laws.shapes[shape as usize] {
+                first = laws.ellipsoids.len();
+                laws.ellipsoids.push(EachLane::default());
+            }
             for (lane, block) in members(pack) {
                 let values: SmallVec<[f64; 4]> = match &blocks[block].law {
+                    Law::Grouped(groups) if !groups.are_round() => {
+                        laws.ellipsoids[first][lane] = Some(groups.clone());
+                        continue;
+                    }
                     Law::Interval { lower, upper } => SmallVec::from_slice(&[*lower, *upper]),
                     Law::Grouped(groups) => groups.as_slice().iter().map(|group| group.mu).collect(),
                     _ => SmallVec::new(),
@@ -182,10 +200,12 @@ impl StackLaws {
         std::iter::from_fn(move || {
             let first = Some(packs.start).filter(|_| !packs.is_empty())?;
             let (shape, parameter) = self.of_pack[first];
-            let (shape, parameters) = (&self.shapes[shape as usize], &self.parameters[parameter as usize..]);
+            let (shape, parameter) = (&self.shapes[shape as usize], parameter as usize);
             packs.start += shape.height();
             let groups = if let Shape::Groups(groups) = shape { Some(groups.as_slice()) } else { None };
-            Some((StackLaw { groups, parameters }, first..packs.start))
+            let ellipsoids = matches!(shape, Shape::Ellipsoids(_)).then(|| &self.ellipsoids[parameter]);
+            let parameters = self.parameters.get(parameter..).unwrap_or_default();
+            Some((StackLaw { groups, parameters, ellipsoids }, first..packs.start))
         })
     }
 }
@@ -204,12 +224,15 @@ impl StackLaw<'_> {
     #[inline(always)]
     pub(super) fn as_rolling(self) -> Option<Self> {
         let is_rolling = self.groups == Some(&ROLLING);
-        is_rolling.then_some(Self { groups: Some(&ROLLING), ..self })
+        is_rolling.then_some(Self { groups: Some(&ROLLING), ellipsoids: None, ..self })
     }
 
     /// z ← T(z), as in [`Law::map_rows`]. `lengths` is scratch with an entry for each row.
     #[inline(always)]
     pub(super) fn map<V: Wide>(self, coulomb: bool, z: &mut [Triple], lengths: &mut [Triple]) {
+        if let Some(laws) = self.ellipsoids {
+            return each_lane(laws, z, &|law, z| law.map(coulomb, z));
+        }
         let (z, lengths) = (z.as_flattened_mut(), lengths.as_flattened_mut());
         let (normal, one) = (V::load(&z[0]), V::splat(1.0));
         let Some(groups) = self.groups else {
@@ -251,6 +274,9 @@ impl StackLaw<'_> {
     /// Turns u into Coulomb's û.
     #[inline(always)]
     pub(super) fn add_slip<V: Wide>(self, u: &mut [Triple]) {
+        if let Some(laws) = self.ellipsoids {
+            return each_lane(laws, u, &|law, u| u[0][0] += law.slip_term(u));
+        }
         let (Some(groups), u) = (self.groups, u.as_flattened_mut()) else { return };
         let mut normal = V::load(&u[0]);
         for (rows, mu) in groups.iter().zip(self.parameters) {
@@ -262,7 +288,20 @@ impl StackLaw<'_> {
     /// The normal entry of Coulomb's T(z).
     #[inline(always)]
     pub(super) fn pressed<V: Wide>(self, normal: V) -> V {
-        if self.groups.is_none() { normal } else { V::zero().max(normal) }
+        if self.groups.is_none() && self.ellipsoids.is_none() { normal } else { V::zero().max(normal) }
+    }
+}
+
+/// Changes each lane of a stack by its own law, and clears the unused ones.
+#[inline(never)]
+fn each_lane(laws: &EachLane, stack: &mut [Triple], change: &dyn Fn(&Groups, &mut [Vec3])) {
+    for (at, law) in laws.iter().enumerate() {
+        let mut rows: SmallVec<[Vec3; 4]> = stack.iter().map(|pack| lane(pack, at)).collect();
+        match law {
+            Some(law) => change(law, &mut rows),
+            None => rows.fill(Vec3::ZERO),
+        }
+        stack.iter_mut().zip(rows).for_each(|(pack, rows)| set_lane(pack, at, rows));
     }
 }
 

@@ -4,8 +4,9 @@
 //! solution, whatever ρ > 0 is. It is P under the relaxed model. Under Coulomb's it clips the normal,
 //! then each group of friction rows to μ times that (Alart and Curnier).
 //!
-//! Cohesion and anisotropy do not appear: the change of variables to a system removes them.
+//! The change of variables to a system removes cohesion and mild anisotropy.
 
+pub(crate) mod ellipsoid;
 mod groups;
 mod section;
 mod smooth;
@@ -71,7 +72,7 @@ impl Law {
     pub(crate) fn of_groups(groups: Groups) -> Self {
         match groups.as_slice() {
             [] => Self::UNILATERAL,
-            [only] if only.rows.len() <= 2 => Self::Cone { mu: only.mu },
+            [only] if only.rows.len() <= 2 && groups.are_round() => Self::Cone { mu: only.mu },
             _ => Self::Grouped(Arc::new(groups)),
         }
     }
@@ -109,7 +110,7 @@ impl Law {
         if let Self::Bounded { radius, .. } = *self { radius } else { self.mu() * normal.max(0.0) }
     }
 
-    /// The same law in the variables y = factor(row)·x. The rows of one group share a factor.
+    /// A law of one block in the variables y = factor(row)·x, where the tangents share a factor.
     #[inline(always)]
     pub(crate) fn rescaled(&self, factor: impl Fn(usize) -> f64) -> Self {
         match *self {
@@ -119,9 +120,8 @@ impl Law {
             Self::Interval { lower, upper } => {
                 Self::Interval { lower: lower * factor(0), upper: upper * factor(0) }
             }
-            Self::Grouped(ref groups) => Self::Grouped(Arc::new(groups.rescaled(factor))),
             Self::Free => Self::Free,
-            Self::Continued => Self::Continued,
+            _ => self.clone(),
         }
     }
 

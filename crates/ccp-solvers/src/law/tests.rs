@@ -18,14 +18,19 @@ fn samples() -> impl Iterator<Item = (Law, Vec<Vec3>)> {
                 1 + sizes.iter().sum::<usize>(),
             )
         });
+        let ellipsoids = [(&[&[0.02, mu[0]][..]][..], 3), (&[&[mu[1], 0.0, 3.0], &[0.05, mu[2]]], 6)]
+            .map(|(groups, rows)| (Law::of_groups(Groups::ellipsoids(ccp_core::Law::contact(groups))), rows));
         let single = [(Law::Free, 3), (Law::Interval { lower: -0.3, upper: 0.2 }, 1)];
-        SETS.map(|set| (Law::of_set(set, mu[0]), 3)).into_iter().chain(single).chain(grouped).map(
-            move |(law, rows)| {
+        SETS.map(|set| (Law::of_set(set, mu[0]), 3))
+            .into_iter()
+            .chain(single)
+            .chain(grouped)
+            .chain(ellipsoids)
+            .map(move |(law, rows)| {
                 let mut values = random_vector(seed + 1000, rows);
                 values.resize(3 * law.blocks(), 0.0);
                 (law, values.as_chunks().0.iter().map(|&block| Vec3(block)).collect())
-            },
-        )
+            })
     })
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ccp_core::{Constraint, Friction, Problem, Residual};
+use ccp_core::{Cones, Constraint, Problem};
 
 use crate::law::{Groups, Law};
 use crate::support::large_vec;
@@ -12,6 +12,11 @@ use crate::support::small::Vec3;
 /// Rows with less than this share of their contact's mobility are scaled like the whole contact.
 /// Their own scale would give them an extreme friction coefficient.
 const IMMOBILE: f64 = 1e-10;
+/// The same for a normal beside rows of other units, whose mobility goes with 1/radius².
+const IMMOBILE_NORMAL: f64 = 1e-20;
+/// A group is stretched until it is round if its coefficients are within this ratio, as they are or
+/// times the root of their rows' mobility. The stretch worsens the condition by the ratio's square.
+const MILD_ANISOTROPY: f64 = 10.0;
 
 /// The change of variables γ = unit·scale∘x that a method works in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,8 +75,11 @@ impl Block {
 pub(super) struct Reshaping {
     /// γ + cohesion is what gets scaled.
     pub(super) cohesion: Vec<f64>,
-    /// The residual is taken of residual_scale·unit·x, in which each group is round.
-    pub(super) residual_scale: Vec<f64>,
+    /// The residual's s; empty if all are 1.
+    pub(super) stretch: Vec<f64>,
+    /// Which of the `cones`' constraints the row belongs to.
+    pub(super) constraint: Vec<u32>,
+    pub(super) cones: Cones,
 }
 
 fn mean(entries: impl ExactSizeIterator<Item = f64>) -> f64 {
@@ -91,20 +99,23 @@ struct Scaler<'a> {
 pub(super) fn scaled_blocks(
     problem: &Problem,
     scaling: Scaling,
-    (kind, weights): (Residual, &[f64]),
+    (weights, stretch): (&[f64], &[f64]),
 ) -> (Vec<Block>, Option<Arc<Reshaping>>) {
     let typical = Some(mean(problem.diagonal().iter().copied())).filter(|&mean| mean > 0.0).unwrap_or(1.0);
     let scaler = Scaler { problem, scaling, weights, typical };
-    if problem.cones().is_plain() { (scaler.plain(), None) } else { scaler.mixed(kind) }
+    match problem.cones().acting_laws() {
+        None => (scaler.plain(), None),
+        Some(laws) => scaler.mixed(laws, stretch),
+    }
 }
 
 impl Scaler<'_> {
     /// The scale of some rows with this mean diagonal, in a constraint with the mean `whole`.
-    fn scale(&self, own: f64, whole: f64, groups: usize) -> f64 {
+    fn scale(&self, own: f64, whole: f64, is_one_group: bool) -> f64 {
         let whole = if whole > 0.0 { whole } else { self.typical };
         let mobility = match self.scaling {
             Scaling::Uniform => self.typical,
-            Scaling::Isotropic if groups <= 1 => whole,
+            Scaling::Isotropic if is_one_group => whole,
             _ if own > IMMOBILE * whole => own,
             _ => whole,
         };
@@ -124,7 +135,7 @@ impl Scaler<'_> {
         let block = |(constraint, rows): (Constraint, Range<usize>)| {
             let own = &diagonal[rows.clone()];
             let (whole, tangential) = (mean(own.iter().copied()), mean(own[1..].iter().copied()));
-            let [normal, tangent] = [own[0], tangential].map(|own| self.scale(own, whole, 1));
+            let [normal, tangent] = [own[0], tangential].map(|own| self.scale(own, whole, true));
             let inverses = [normal.recip(), tangent.recip()];
             let law = match constraint {
                 Constraint::Contact(contact) => {
@@ -141,20 +152,19 @@ impl Scaler<'_> {
         blocks
     }
 
-    fn mixed(&self, kind: Residual) -> (Vec<Block>, Option<Arc<Reshaping>>) {
+    fn mixed(&self, laws: &[ccp_core::Law], stretch: &[f64]) -> (Vec<Block>, Option<Arc<Reshaping>>) {
         let (problem, cones) = (self.problem, self.problem.cones());
         let (mut cohesion, mut r) = (vec![0.0; problem.rows()], vec![0.0; problem.rows()]);
-        cones
-            .laws()
+        laws.iter()
             .zip(cones.constraints())
             .for_each(|(law, (_, rows))| cohesion[rows.start] = law.cohesion());
         problem.multiply(&cohesion, &mut r);
         r.iter_mut().zip(problem.r()).for_each(|(pull, r)| *pull = r - *pull);
 
-        let (mut blocks, mut scales, mut residual_scale) = (Vec::new(), Vec::new(), Vec::new());
-        for (given, (constraint, rows)) in cones.laws().zip(cones.constraints()) {
-            scales.clear();
-            let law = self.scale_rows(&given, rows.start, kind, &mut scales, &mut residual_scale);
+        let (mut blocks, mut scales, mut owners) = (Vec::new(), Vec::new(), Vec::new());
+        for ((given, (constraint, rows)), index) in laws.iter().zip(cones.constraints()).zip(0..) {
+            owners.resize(rows.end, index);
+            let law = self.scale_rows(given, rows.start, &mut scales);
             let laws = std::iter::once(law).chain(std::iter::repeat(Law::Continued));
             for ((first, scales), law) in rows.clone().step_by(3).zip(scales.chunks(3)).zip(laws) {
                 let scale = Vec3([0, 1, 2].map(|row| scales.get(row).copied().unwrap_or(1.0)));
@@ -162,48 +172,65 @@ impl Scaler<'_> {
                 blocks.push(self.block(first..first + scales.len(), law, scale, is_contact, &r));
             }
         }
-        (blocks, Some(Arc::new(Reshaping { cohesion, residual_scale })))
+        let reshaping =
+            Reshaping { cohesion, stretch: stretch.to_vec(), constraint: owners, cones: cones.clone() };
+        (blocks, Some(Arc::new(reshaping)))
     }
 
-    /// Appends the scales of one constraint's rows, and returns its law in those variables. Each
-    /// friction row is first stretched by its coefficient, which makes its group round.
-    fn scale_rows(
-        &self,
-        given: &ccp_core::Law,
-        first_row: usize,
-        kind: Residual,
-        scales: &mut Vec<f64>,
-        residual_scale: &mut Vec<f64>,
-    ) -> Law {
+    /// Sets the scales of one constraint's rows, and returns its law in those variables.
+    fn scale_rows(&self, given: &ccp_core::Law, first_row: usize, scales: &mut Vec<f64>) -> Law {
         let diagonal = &self.problem.diagonal()[first_row..first_row + given.rows()];
-        let rough = f64::from(self.problem.cones().friction() != Friction::None);
-        let first_mu = given.groups().flatten().map(|mu| rough * mu).find(|&mu| mu > 0.0).unwrap_or(0.0);
-        let stretch = |mu: &f64| if first_mu > 0.0 { mu / first_mu } else { 0.0 };
+        let groups = given.groups().scan(1, |end, mu| {
+            *end += mu.len();
+            Some((mu, *end - mu.len()..*end))
+        });
+        let are_round = groups.clone().all(|(mu, rows)| is_mild(mu, &diagonal[rows]));
+        scales.clear();
         scales.push(1.0);
-        scales.extend(given.groups().flatten().map(stretch));
+        for mu in given.groups() {
+            let stretch =
+                |&own: &f64| if are_round && own > 0.0 { own / largest(mu) } else { f64::from(own > 0.0) };
+            scales.extend(mu.iter().map(stretch));
+        }
         let mobility =
             |scales: &[f64], rows: Range<usize>| mean(rows.map(|row| scales[row].powi(2) * diagonal[row]));
-        let (whole, count) = (mobility(scales, 0..given.rows()), given.groups().count());
-        scales[0] = self.scale(diagonal[0], whole, count);
-        residual_scale.push(scales[0]);
+        let (mean, is_one_group) =
+            (mobility(scales, 0..given.rows()), are_round && given.groups().count() <= 1);
+        let whole = if is_one_group || diagonal[0] <= IMMOBILE_NORMAL * mean { mean } else { diagonal[0] };
+        scales[0] = self.scale(diagonal[0], whole, is_one_group);
 
-        let (mut groups, mut first) = (Vec::new(), 1);
-        for group in given.groups() {
-            let rows = first..first + group.len();
-            first = rows.end;
-            let scale = self.scale(mobility(scales, rows.clone()), whole, count);
-            let widest = scales[rows.clone()].iter().copied().fold(0.0, f64::max);
-            scales[rows].iter_mut().for_each(|stretch| *stretch *= scale);
-            groups.push((group.len(), if widest > 0.0 { first_mu * scales[0] / scale } else { 0.0 }));
-            // Other residuals keep the problem's variables, where only a round group has one scale.
-            let round = if kind == Residual::Scaled || widest == 0.0 { scale } else { widest * scale };
-            residual_scale.extend(group.iter().map(|_| round));
+        if !are_round {
+            (1..given.rows()).for_each(|row| scales[row] *= self.scale(diagonal[row], whole, false));
+            let scaled =
+                |(&mu, row): (&f64, usize)| if mu > 0.0 { mu * scales[0] / scales[row] } else { 0.0 };
+            let groups: Vec<Vec<f64>> =
+                groups.map(|(mu, rows)| mu.iter().zip(rows).map(scaled).collect()).collect();
+            let groups: Vec<&[f64]> = groups.iter().map(Vec::as_slice).collect();
+            return Law::of_groups(Groups::ellipsoids(ccp_core::Law::contact(&groups)));
         }
+        let round = Groups::new(groups.map(|(mu, rows)| {
+            let scale = self.scale(mobility(scales, rows.clone()), whole, is_one_group);
+            scales[rows].iter_mut().for_each(|stretch| *stretch *= scale);
+            (mu.len(), largest(mu) * scales[0] / scale)
+        }));
         match given.bounds() {
-            None => Law::of_groups(Groups::new(groups)),
+            None => Law::of_groups(round),
             Some(_) if *given == ccp_core::Law::unilateral() => Law::UNILATERAL,
             Some(_) if *given == ccp_core::Law::bilateral() => Law::Free,
             Some((lower, upper)) => Law::Interval { lower, upper }.rescaled(|_| scales[0].recip()),
         }
     }
+}
+
+fn largest(values: &[f64]) -> f64 {
+    values.iter().copied().fold(0.0, f64::max)
+}
+
+/// Whether a group with these coefficients and diagonal entries has [`MILD_ANISOTROPY`].
+fn is_mild(mu: &[f64], diagonal: &[f64]) -> bool {
+    let are_alike = |size: &dyn Fn(usize) -> f64| {
+        let sizes = (0..mu.len()).filter(|&row| mu[row] > 0.0).map(size);
+        sizes.clone().fold(0.0, f64::max) <= MILD_ANISOTROPY * sizes.fold(f64::INFINITY, f64::min)
+    };
+    are_alike(&|row| mu[row]) || are_alike(&|row| mu[row] * diagonal[row].max(0.0).sqrt())
 }

@@ -1,6 +1,6 @@
 //! Systems for the unit tests, with their answers by way of the problem as given.
 
-use ccp_core::{Friction, Model, Problem, Residual};
+use ccp_core::{Cones, Friction, Law, Model, Problem, Residual};
 use ccp_tests::{
     assert_close, localized, pile, random_global, random_laws, random_problem, random_vector, rolling_pile,
     with_skew_mass,
@@ -46,7 +46,18 @@ fn on_every_isa(problems: impl Iterator<Item = Problem>) -> impl Iterator<Item =
 /// Random problems of every shape and law.
 pub(crate) fn small_cases() -> impl Iterator<Item = Case> {
     let unsymmetric = (0..12).map(|seed| with_skew_mass(&random_global(seed), 0.3));
-    on_every_isa((0..60).map(random_problem).chain((0..40).map(random_laws)).chain(unsymmetric))
+    let skates = (0..12).map(|seed| with_skates(&random_laws(seed)));
+    on_every_isa((0..60).map(random_problem).chain((0..40).map(random_laws)).chain(unsymmetric).chain(skates))
+}
+
+/// The first coefficient of each group becomes a hundredth of itself.
+fn with_skates(problem: &Problem) -> Problem {
+    let skate = |law: Law| {
+        let mut groups: Vec<Vec<f64>> = law.groups().map(<[f64]>::to_vec).collect();
+        groups.iter_mut().for_each(|group| group[0] *= 0.01);
+        if groups.is_empty() { law } else { Law::contact(&Vec::from_iter(groups.iter().map(Vec::as_slice))) }
+    };
+    problem.replace().cones(Cones::from_laws(problem.cones().laws().map(skate)).unwrap()).build().unwrap()
 }
 
 /// Piles that are cut into chunks.

@@ -17,7 +17,7 @@ mod search;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ccp_core::{Model, Problem, Residual};
+use ccp_core::{Judge, Model, Problem, Residual};
 
 use block::Reshaping;
 pub(crate) use block::{Block, Scaling};
@@ -77,8 +77,10 @@ impl System {
         scaling: Scaling,
         machine: &Machine,
     ) -> Result<(Self, Coupling), SolveError> {
-        let (weights, divisor) = problem.residual_scales(kind);
-        let (mut blocks, reshaping) = block::scaled_blocks(problem, scaling, (kind, &weights));
+        let mut judge = Judge::default();
+        judge.prepare(problem, kind);
+        let (weights, stretch, divisor) = judge.scales();
+        let (mut blocks, reshaping) = block::scaled_blocks(problem, scaling, (weights, stretch));
         let unit = load(&blocks);
         for block in &mut blocks {
             block.q = unit.recip() * block.q;

@@ -1,10 +1,10 @@
 //! The task's residual, computed from the scaled variables.
 
-use ccp_core::Residual;
-use smallvec::SmallVec;
+use ccp_core::{Residual, RowWeights};
 
-use super::{Block, System};
+use super::{Block, Reshaping, System};
 use crate::law::Law;
+use crate::law::ellipsoid::Short;
 use crate::support::small::Vec3;
 
 /// A residual is never below this share of ‖wγ‖, which is its rounding error.
@@ -16,12 +16,13 @@ const SINKING: f64 = 0.25;
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct ResidualScale {
     largest_entry: bool,
+    is_scaled: bool,
     factor: f64,
 }
 
 impl ResidualScale {
     pub(super) fn new(kind: Residual, factor: f64) -> Self {
-        Self { largest_entry: kind == Residual::Max, factor }
+        Self { largest_entry: kind == Residual::Max, is_scaled: kind == Residual::Scaled, factor }
     }
 
     /// The residual of a whole from those of its parts.
@@ -68,20 +69,20 @@ impl System {
         let mut sums = Sums::default();
         for at in members {
             let block = &self.blocks[at];
-            match &block.law {
-                Law::Continued => {}
-                Law::Grouped(_) => self.add_grouped(at, &x[at..], &u[at..], &mut sums),
-                law => {
-                    let scale = self.scale_in_residual(block);
-                    let slip = if self.coulomb { law.slip_term(u[at]) } else { 0.0 };
-                    let (impulse, trial) = self.weigh(block, scale, x[at], u[at] + Vec3::normal(slip));
-                    let weight = self.residual_scale.factor * block.weight;
-                    self.add(
-                        impulse,
-                        impulse - law.rescaled(|row| weight * scale[row]).project(trial),
-                        &mut sums,
-                    );
-                }
+            let (law, scale) = (&block.law, block.scale);
+            if let Some(rows) = &self.reshaping {
+                self.add_mixed(rows, at, (x, u), &mut sums);
+            } else if let Some(given) = self.locking_cone(block) {
+                self.add_judged((&given, &[]), at, (x, u), &mut sums);
+            } else {
+                let slip = if self.coulomb { law.slip_term(u[at]) } else { 0.0 };
+                let (impulse, trial) = self.weigh(block, scale, x[at], u[at] + Vec3::normal(slip));
+                let weight = self.residual_scale.factor * block.weight;
+                self.add(
+                    impulse,
+                    impulse - law.rescaled(|row| weight * scale[row]).project(trial),
+                    &mut sums,
+                );
             }
             sums.poison += 0.0 * (u[at][0] + u[at][1] + u[at][2]);
             if block.is_contact && u[at][0] < 0.0 {
@@ -106,13 +107,15 @@ impl System {
     /// The factor on a contact's friction rows that gives them the normal's weight in the residual.
     pub(crate) fn tangent_stretch(&self, block: &Block) -> f64 {
         let scale = self.scale_in_residual(block);
-        scale[1] / scale[0]
+        Some(scale[1].max(scale[2]) / scale[0]).filter(|&ratio| ratio > 0.0).unwrap_or(1.0)
     }
 
     #[inline(always)]
     fn scale_in_residual(&self, block: &Block) -> Vec3 {
-        let Some(rows) = &self.reshaping else { return block.scale };
-        Vec3(block.read(&rows.residual_scale).map(|scale| if scale == 0.0 { 1.0 } else { scale }))
+        let Some(rows) = self.reshaping.as_ref().filter(|rows| !rows.stretch.is_empty()) else {
+            return block.scale;
+        };
+        block.scale.times(Vec3(block.read(&rows.stretch).map(|s| if s > 0.0 { s.recip() } else { 0.0 })))
     }
 
     /// wγ and wγ − û.
@@ -132,20 +135,51 @@ impl System {
         }
     }
 
+    /// The law of a plain cone whose coefficient is too large for the natural map alone.
+    #[inline(always)]
+    fn locking_cone(&self, block: &Block) -> Option<ccp_core::Law> {
+        let Law::Cone { mu } = block.law else { return None };
+        let given = if self.coulomb { mu * block.scale[1] / block.scale[0] } else { 0.0 };
+        ccp_core::Law::is_locking(given).then(|| ccp_core::Law::contact(&[&[given; 2][..block.rows() - 1]]))
+    }
+
     #[inline(never)]
-    fn add_grouped(&self, first: usize, x: &[Vec3], u: &[Vec3], sums: &mut Sums) {
-        let law = &self.blocks[first].law;
-        let blocks = &self.blocks[first..first + law.blocks()];
-        let scales: SmallVec<[Vec3; 2]> = blocks.iter().map(|block| self.scale_in_residual(block)).collect();
-        let slip = if self.coulomb { law.slip_term_of_rows(u) } else { 0.0 };
-        let weighed = blocks.iter().enumerate().map(|(at, block)| {
-            self.weigh(block, scales[at], x[at], u[at] + Vec3::normal(if at == 0 { slip } else { 0.0 }))
-        });
-        let (impulses, mut trials): (SmallVec<[Vec3; 2]>, SmallVec<[Vec3; 2]>) = weighed.unzip();
-        law.rescaled(|row| scales[row / 3][row % 3]).map_rows(false, &mut trials);
-        impulses
-            .iter()
-            .zip(trials)
-            .for_each(|(&impulse, nearest)| self.add(impulse, impulse - nearest, sums));
+    fn add_mixed(&self, rows: &Reshaping, first: usize, point: (&[Vec3], &[Vec3]), sums: &mut Sums) {
+        let (block, laws) = (&self.blocks[first], rows.cones.acting_laws().unwrap_or_default());
+        if block.law != Law::Continued {
+            let (row, law) = (block.range().start, &laws[rows.constraint[block.range().start] as usize]);
+            self.add_judged(
+                (law, rows.stretch.get(row..row + law.rows()).unwrap_or_default()),
+                first,
+                point,
+                sums,
+            );
+        }
+    }
+
+    /// Adds the constraint that starts at a block by the judge's own formula, in the problem's variables.
+    #[inline(never)]
+    fn add_judged(
+        &self,
+        (law, stretch): (&ccp_core::Law, &[f64]),
+        first: usize,
+        (x, u): (&[Vec3], &[Vec3]),
+        sums: &mut Sums,
+    ) {
+        let (mut impulses, mut velocities) = (Short::new(), Short::new());
+        for at in first..first + law.rows().div_ceil(3) {
+            let block = &self.blocks[at];
+            sums.impulses += self.weigh(block, self.scale_in_residual(block), x[at], x[at]).0.norm_squared();
+            for (row, &scale) in block.scale[..block.rows()].iter().enumerate() {
+                impulses.push(self.unit * scale * x[at][row]);
+                velocities.push(if scale > 0.0 { self.unit * u[at][row] / scale } else { 0.0 });
+            }
+        }
+        impulses[0] -= law.cohesion();
+        let (stretch, mut errors) = (self.residual_scale.is_scaled.then_some(stretch), velocities.clone());
+        let weights = RowWeights { weight: self.blocks[first].weight, stretch, coulomb: self.coulomb };
+        law.error(weights, &impulses, &velocities, &mut errors);
+        let factor = self.residual_scale.factor / self.unit;
+        errors.iter().for_each(|error| self.add(Vec3::ZERO, Vec3::normal(factor * error), sums));
     }
 }

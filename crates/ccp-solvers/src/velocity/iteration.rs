@@ -4,11 +4,11 @@
 //! full length. That is a primal-dual active-set method: fast, but it can cycle. Once it stops gaining, the
 //! steps are *guarded*: Newton's own direction with an exact line search on the convex energy.
 
-use ccp_core::{Judge, Problem, Work};
+use ccp_core::{Judge, Problem, Residual, Work};
 
 use super::hessian::{Budget, Hessian, Linearization};
-use super::laws::Laws;
-use super::slots::{self, Metric, at, at_mut, reset};
+use super::laws::{Judged, Laws};
+use super::slots::{self, Metric, reset};
 use crate::driver::ProgressTracker;
 use crate::kernel::simd::{LANES, Lanes, Wide, dispatch};
 use crate::support::Isa;
@@ -128,9 +128,7 @@ pub(crate) struct VelocityNewton {
     has_rigid_rows: bool,
     penalty: Metric,
     probe: Metric,
-    /// The residual's metric, and its weight on each error.
-    judged: Metric,
-    error_weights: Vec<Lanes>,
+    judged: Judged,
     /// The residual's divisor, and the length of the free velocities r.
     divisor: f64,
     load: f64,
@@ -225,25 +223,20 @@ impl VelocityNewton {
 
     #[inline(always)]
     fn load_metrics<V: Wide>(&mut self, problem: &Problem, judge: &Judge, probe_share: f64) {
-        let Self { laws, compliance, rigid, probe, judged, error_weights, scratch: mobility, .. } = self;
+        let Self { laws, compliance, rigid, probe, judged, scratch: mobility, .. } = self;
         let ((weights, stretch, divisor), lanes) = (judge.scales(), laws.lanes);
         // An unused slot acts as a compliant row that nothing moves.
         for (vector, values) in [
             (&mut *compliance, &self.row_compliance[..]),
             (mobility, problem.diagonal()),
-            (error_weights, weights),
+            (&mut judged.metric.weight, weights),
         ] {
             reset(vector, lanes, 1.0);
             laws.scatter(values, vector);
         }
-        judged.weight.clone_from(error_weights);
-        for place in laws.places.iter().filter(|place| !stretch.is_empty() && place.stride == 1) {
-            for (row, s) in stretch[place.row as usize..][..place.rows as usize].iter().enumerate() {
-                *at_mut(error_weights, place.slot(row)) /= s;
-                *at_mut(&mut judged.weight, place.slot(row)) = at(error_weights, place.slot(row)) / s;
-            }
-        }
-        judged.invert::<V>();
+        judged.metric.invert::<V>();
+        stretch.clone_into(&mut judged.stretch);
+        judged.is_scaled = judge.kind() == Residual::Scaled;
         // A packed cone's second tangent shares the first one's metric.
         for first in (0..3 * laws.packs()).step_by(3) {
             compliance[first + 2] = compliance[first + 1];
@@ -252,7 +245,7 @@ impl VelocityNewton {
         reset(rigid, lanes, 0.0);
         let mut total = V::zero();
         for index in 0..lanes {
-            let (own, fallback) = (V::load(&mobility[index]), V::load(&judged.weight[index]));
+            let (own, fallback) = (V::load(&mobility[index]), V::load(&judged.metric.weight[index]));
             let own = (V::zero() - own).if_negative(own, fallback);
             let weight =
                 own.mul_sub_from(V::splat(DEFINITE), V::load(&compliance[index])).if_negative(own, V::zero());
@@ -267,20 +260,7 @@ impl VelocityNewton {
     #[inline(always)]
     fn trial_residual<V: Wide>(&mut self) -> f64 {
         let Self { laws, judged, trial: Point { y, u }, scratch, .. } = self;
-        scratch.clone_from(u);
-        if laws.coulomb {
-            laws.add_slip_terms::<V>(scratch);
-        }
-        for ((z, y), inverse) in scratch.iter_mut().zip(&*y).zip(&judged.inverse) {
-            V::load(z).mul_sub_from(V::load(inverse), V::load(y)).store(z);
-        }
-        laws.map::<V>(false, judged, scratch);
-        let mut sum = V::zero();
-        for ((image, y), weight) in scratch.iter().zip(&*y).zip(&self.error_weights) {
-            let error = (V::load(y) - V::load(image)) * V::load(weight);
-            sum = error.mul_add(error, sum);
-        }
-        sum.sum().sqrt() / self.divisor
+        laws.squared_error::<V>(judged, (y, u), scratch).sqrt() / self.divisor
     }
 
     /// Sets W at the states that y and u suggest, and `dy` to what that model leaves of γ − y.
@@ -292,7 +272,7 @@ impl VelocityNewton {
             laws.assume_sticking::<V>(probe, MARGIN * self.load, z);
         }
         scratch.clone_from(z);
-        laws.map::<V>(laws.coulomb, probe, scratch);
+        laws.map::<V>(probe, scratch);
         // The image and its velocity obey the law. In the penalty's metric, they are the image of this `dy`.
         for index in 0..z.len() {
             let image = V::load(&scratch[index]);
@@ -357,7 +337,7 @@ impl VelocityNewton {
                 .mul_sub_from(V::load(&penalty.inverse[index]), V::load(&z[index]))
                 .store(&mut scratch[index]);
         }
-        laws.map::<V>(laws.coulomb, penalty, scratch);
+        laws.map::<V>(penalty, scratch);
         let mut sum = V::zero();
         for index in 0..z.len() {
             let error =

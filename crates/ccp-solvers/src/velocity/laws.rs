@@ -3,11 +3,11 @@
 //! Circular cones and single rows share one formula, and go eight to a pack of three vectors.
 //! The other contacts follow, one at a time.
 
-use ccp_core::{Cones, Friction, Law};
+use ccp_core::{Cones, Friction, Law, RowWeights};
 
-use super::ellipsoid::{self, Short};
 use super::slots::{Metric, Place, at, at_mut};
 use crate::kernel::simd::{LANES, Lanes, Wide};
+use crate::law::ellipsoid::{self, Short};
 
 /// Keeps the direction of a slip of zero finite.
 const TINY: f64 = 1e-300;
@@ -51,6 +51,16 @@ pub(super) struct Laws {
     others: Vec<(usize, Law)>,
 }
 
+/// How the task's residual weighs the errors.
+#[derive(Debug, Default)]
+pub(super) struct Judged {
+    /// w in each slot.
+    pub(super) metric: Metric,
+    /// s in each of the problem's rows; empty if all are 1.
+    pub(super) stretch: Vec<f64>,
+    pub(super) is_scaled: bool,
+}
+
 impl Pack {
     #[inline(always)]
     fn nearest<V: Wide>(&self, coulomb: bool, metric: &Metric, first: usize, z: [V; 3]) -> Nearest<V> {
@@ -84,21 +94,24 @@ fn gather(vector: &[Lanes], place: &Place) -> Short {
 }
 
 impl Laws {
-    /// Places the constraints. A circular cone whose tangents differ in compliance is not packed.
+    /// Places the constraints. A circular cone is not packed if its tangents differ in compliance, or if its
+    /// coefficient needs more than the natural map.
     pub(super) fn load(&mut self, cones: &Cones, coulomb: bool, compliance: &[f64]) {
         self.coulomb = coulomb;
         self.places.clear();
         self.packs.clear();
         self.others.clear();
         let (mut row, cone) = (0, (0.0, f64::INFINITY));
-        let is_round = |row: usize, rows: usize| {
-            rows < 3 || (compliance[row + 1] - compliance[row + 2]).abs() <= ROUNDING * compliance[row + 1]
+        let fits = |row: usize, rows: usize, mu: f64| {
+            let is_round = rows < 3
+                || (compliance[row + 1] - compliance[row + 2]).abs() <= ROUNDING * compliance[row + 1];
+            is_round && !(coulomb && Law::is_locking(mu))
         };
         if let Some(laws) = cones.acting_laws() {
             for law in laws {
                 let mu = law.groups().next().unwrap_or(&[0.0]);
                 let is_circular = law.rows() <= 1 + mu.len() && law.rows() <= 3 && mu[0] == mu[mu.len() - 1];
-                row += if is_circular && law.cohesion() == 0.0 && is_round(row, law.rows()) {
+                row += if is_circular && law.cohesion() == 0.0 && fits(row, law.rows(), mu[0]) {
                     self.add_packed(row, law.rows(), mu[0], law.bounds().unwrap_or(cone))
                 } else {
                     self.add_other(row, law.clone())
@@ -107,9 +120,9 @@ impl Laws {
         } else {
             let (dim, has_friction) = (cones.dim(), cones.friction() != Friction::None);
             for mu in cones.mu().iter().map(|&mu| if has_friction { mu } else { 0.0 }) {
-                row += match is_round(row, dim) {
+                row += match fits(row, dim, mu) {
                     true => self.add_packed(row, dim, mu, cone),
-                    false => self.add_other(row, Law::contact(&[&[mu, mu]])),
+                    false => self.add_other(row, Law::contact(&[&[mu; 2][..dim - 1]])),
                 };
             }
             for single in 0..cones.unilaterals() + cones.bilaterals() {
@@ -201,15 +214,21 @@ impl Laws {
         }
     }
 
-    /// z ← T(z), or without `coulomb` the projection.
+    /// z ← T(z).
     #[inline(always)]
-    pub(super) fn map<V: Wide>(&self, coulomb: bool, metric: &Metric, z: &mut [Lanes]) {
+    pub(super) fn map<V: Wide>(&self, metric: &Metric, z: &mut [Lanes]) {
+        self.map_packs::<V>(self.coulomb, metric, z);
+        self.map_others(metric, z, None);
+    }
+
+    /// The same for the packs alone, or without `coulomb` their projection.
+    #[inline(always)]
+    fn map_packs<V: Wide>(&self, coulomb: bool, metric: &Metric, z: &mut [Lanes]) {
         for (index, (pack, rows)) in self.packs.iter().zip(z.as_chunks_mut::<3>().0).enumerate() {
             let z = load::<V>(rows);
             let Nearest { height, shrink, .. } = pack.nearest(coulomb, metric, 3 * index, z);
             *rows = [height.stored(), (shrink * z[1]).stored(), (shrink * z[2]).stored()];
         }
-        self.map_others(coulomb, metric, z, None);
     }
 
     /// z ← T(z), and W = T′/R.
@@ -246,13 +265,13 @@ impl Laws {
             ];
         }
         weights[9 * self.packs.len()..].fill(Lanes::default());
-        self.map_others(self.coulomb, metric, z, Some(weights));
+        self.map_others(metric, z, Some(weights));
     }
 
     #[inline(always)]
-    fn map_others(&self, coulomb: bool, metric: &Metric, z: &mut [Lanes], mut weights: Option<&mut [Lanes]>) {
+    fn map_others(&self, metric: &Metric, z: &mut [Lanes], mut weights: Option<&mut [Lanes]>) {
         for (index, law) in &self.others {
-            map_one(law, &self.places[*index], coulomb, metric, z, weights.as_deref_mut());
+            map_one(law, &self.places[*index], self.coulomb, metric, z, weights.as_deref_mut());
         }
     }
 
@@ -280,17 +299,46 @@ impl Laws {
         }
     }
 
-    /// Turns u into Coulomb's û.
+    /// The squared length of the residual's numerator, without its floors.
     #[inline(always)]
-    pub(super) fn add_slip_terms<V: Wide>(&self, u: &mut [Lanes]) {
-        for (pack, rows) in self.packs.iter().zip(u.as_chunks_mut::<3>().0) {
+    pub(super) fn squared_error<V: Wide>(
+        &self,
+        judged: &Judged,
+        (y, u): (&[Lanes], &[Lanes]),
+        z: &mut [Lanes],
+    ) -> f64 {
+        let (packed, metric) = (3 * self.packs.len(), &judged.metric);
+        z[..packed].copy_from_slice(&u[..packed]);
+        for (pack, rows) in self.packs.iter().zip(z.as_chunks_mut::<3>().0).filter(|_| self.coulomb) {
             let [normal, a, b] = load::<V>(rows);
             a.mul_add(a, b * b).sqrt().mul_add(V::load(&pack.mu), normal).store(&mut rows[0]);
         }
-        for (index, law) in &self.others {
-            let place = &self.places[*index];
-            *at_mut(u, place.slot(0)) += ellipsoid::slip_term(law, &gather(u, place));
+        for ((z, y), inverse) in z[..packed].iter_mut().zip(y).zip(&metric.inverse) {
+            V::load(z).mul_sub_from(V::load(inverse), V::load(y)).store(z);
         }
+        self.map_packs::<V>(false, metric, z);
+        let mut sum = V::zero();
+        for ((image, y), weight) in z[..packed].iter().zip(y).zip(&metric.weight) {
+            let error = (V::load(y) - V::load(image)) * V::load(weight);
+            sum = error.mul_add(error, sum);
+        }
+        let others =
+            self.others.iter().map(|(index, law)| self.error_of(law, &self.places[*index], judged, (y, u)));
+        sum.sum() + others.sum::<f64>()
+    }
+
+    #[inline(never)]
+    fn error_of(&self, law: &Law, place: &Place, judged: &Judged, (y, u): (&[Lanes], &[Lanes])) -> f64 {
+        let (rows, velocities) = (place.row as usize..(place.row + place.rows) as usize, gather(u, place));
+        let stretch = judged.is_scaled.then(|| judged.stretch.get(rows).unwrap_or_default());
+        let (weight, mut errors) = (at(&judged.metric.weight, place.slot(0)), velocities.clone());
+        law.error(
+            RowWeights { weight, stretch, coulomb: self.coulomb },
+            &gather(y, place),
+            &velocities,
+            &mut errors,
+        );
+        errors.iter().map(|error| error * error).sum()
     }
 
     /// Moves z to where every contact sticks unless it opens by over `margin`, a velocity.

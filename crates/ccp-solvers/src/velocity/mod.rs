@@ -11,7 +11,6 @@
 #![allow(clippy::needless_range_loop)]
 
 mod conjugate;
-mod ellipsoid;
 mod hessian;
 mod iteration;
 mod laws;

@@ -14,6 +14,7 @@ use super::Variables;
 use super::cone::{Cone, positive_root};
 use super::lorentz::{Coordinates, NtScaling, Point};
 use crate::law::Law;
+use crate::law::ellipsoid::Short;
 use crate::support::small::{Mat3, Vec3};
 use crate::support::square;
 use crate::system::Span;
@@ -25,7 +26,8 @@ pub(super) const DISTANT: f64 = 1e10;
 struct Part {
     /// Its friction rows, counted from the normal.
     rows: Range<usize>,
-    mu: f64,
+    /// Their coefficients.
+    mu: Short,
     sign: f64,
     /// The unit vector (0, t) along which M is not isotropic.
     heading: Point,
@@ -53,11 +55,13 @@ impl Part {
 
     /// (0, μv_g).
     fn stretched(&self, v: &[Vec3]) -> Point {
-        std::iter::once(0.0).chain(self.rows.clone().map(|row| self.mu * v[row / 3][row % 3])).collect()
+        let rows = self.rows.clone().zip(&self.mu);
+        std::iter::once(0.0).chain(rows.map(|(row, mu)| mu * v[row / 3][row % 3])).collect()
     }
 
     fn write(&self, values: &Point, out: &mut [Vec3]) {
-        self.rows.clone().zip(&values[1..]).for_each(|(row, value)| out[row / 3][row % 3] = self.mu * value);
+        let rows = self.rows.clone().zip(&self.mu).zip(&values[1..]);
+        rows.for_each(|((row, mu), value)| out[row / 3][row % 3] = mu * value);
     }
 }
 
@@ -95,20 +99,21 @@ impl Compound {
                 }
             }
         } else if let Law::Grouped(groups) = law {
-            let part = |group: &crate::law::Group| Part {
+            let part = |(index, group): (usize, &crate::law::Group)| Part {
                 rows: group.rows.clone(),
-                mu: group.mu,
+                mu: groups.coefficients(index),
                 sign: 1.0,
                 ..Part::default()
             };
-            parts.extend(groups.as_slice().iter().map(part));
+            parts.extend(groups.as_slice().iter().enumerate().map(part));
             let spare = (u[0][0] - law.slip_term_of_rows(u)) / parts.len() as f64;
             for part in &parts {
                 let mut z = part.stretched(u);
                 z[0] = z.inner(&z).sqrt() + spare;
-                let square = part.mu * part.mu;
-                let mut split =
-                    part.stretched(x).scaled(if square.is_normal() { square.recip() } else { 0.0 });
+                let mut split = part.stretched(x);
+                for (entry, square) in split[1..].iter_mut().zip(part.mu.iter().map(|mu| mu * mu)) {
+                    *entry *= if square.is_normal() { square.recip() } else { 0.0 };
+                }
                 split[0] = height;
                 cones.push(Cone::central(&split.plus(-ratio, &z), gap, ratio));
             }
@@ -184,11 +189,12 @@ impl Variables for Compound {
             self.error += slip_speed - part.sign * cone.z[0];
             (stiffness, squares) = (stiffness + m.recip(), squares + part.error.inner(&part.error));
             for (row, at) in part.rows.clone().zip(1..) {
-                lever.push((row, part.mu * part.tilt * heading[at], part.mu * part.lever[at]));
+                let mu = part.mu[at - 1];
+                lever.push((row, mu * part.tilt * heading[at], mu * part.lever[at]));
                 for (column, other) in part.rows.clone().zip(1..) {
                     let entry = (part.along - across) * heading[at] * heading[other]
                         + f64::from(at == other) * across;
-                    *square::entry(weights, size, row, column) = part.mu * part.mu * entry;
+                    *square::entry(weights, size, row, column) = mu * part.mu[other - 1] * entry;
                 }
             }
             part.heading = heading;

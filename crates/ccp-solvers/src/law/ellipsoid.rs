@@ -14,7 +14,9 @@ const MOST_STEPS: usize = 100;
 /// A relative change below which those steps have ended.
 const SETTLED: f64 = 4.0 * f64::EPSILON;
 
-pub(super) type Short = SmallVec<[f64; 8]>;
+pub(crate) type Short = SmallVec<[f64; 8]>;
+/// Is given the terms of a matrix, each with its row and column.
+pub(crate) type Terms<'a> = &'a mut dyn FnMut(usize, usize, f64);
 
 #[derive(Debug, Clone, Copy, Default)]
 struct Row {
@@ -38,7 +40,9 @@ fn pull(rows: &[Row], height: f64) -> Pull {
     let rows = rows.iter().filter(|row| row.load != 0.0);
     let widest = rows.clone().fold(0.0, |most: f64, row| most.max(row.squared_axis));
     let whole = rows.clone().map(|row| row.load * row.load).sum::<f64>().sqrt() - widest * height;
-    let mut found = Pull { t: whole.max(0.0), ..Pull::default() };
+    // Each row alone bounds t from below too, which matters when their axes are far apart.
+    let least = rows.clone().fold(whole, |t, row| t.max(row.load.abs() - row.squared_axis * height));
+    let mut found = Pull { t: least.max(0.0), ..Pull::default() };
     for _ in 0..MOST_STEPS {
         let (mut length_squared, mut slope, mut weighted) = (0.0, 0.0, 0.0);
         for row in rows.clone() {
@@ -69,14 +73,8 @@ fn groups(law: &Law) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// z ← T(z). `add` is given the terms of W = T′/R, with their row and column.
-pub(super) fn map(
-    law: &Law,
-    coulomb: bool,
-    metric: &[f64],
-    z: &mut [f64],
-    add: Option<&mut dyn FnMut(usize, usize, f64)>,
-) {
+/// z ← T(z). `add` is given the terms of W = T′/R.
+pub(crate) fn map(law: &Law, coulomb: bool, metric: &[f64], z: &mut [f64], add: Option<Terms>) {
     let (normal, mobility) = (z[0] + law.cohesion(), metric[0].recip());
     let row = |((&mu, weight), z): ((&f64, &f64), &f64)| {
         let lever = mu * weight * mobility;
@@ -138,7 +136,7 @@ pub(super) fn map(
 }
 
 /// Coulomb's term Σ‖μ_g u_g‖₂.
-pub(super) fn slip_term(law: &Law, u: &[f64]) -> f64 {
+pub(crate) fn slip_term(law: &Law, u: &[f64]) -> f64 {
     let slip = |(mu, rows): (&[f64], Range<usize>)| {
         mu.iter().zip(&u[rows]).map(|(mu, u)| (mu * u).powi(2)).sum::<f64>().sqrt()
     };
