@@ -1,4 +1,4 @@
-//! Proof that a problem has no solution.
+//! Certificates of infeasibility.
 
 use sprs::CsMat;
 

@@ -260,6 +260,7 @@ impl Cones {
 
     /// The set that acts on a contact padded to three rows. In 2D every cross-section is an
     /// interval, so this is the cone, the cylinder or none.
+    #[doc(hidden)]
     #[inline]
     pub fn effective_friction(&self) -> Friction {
         match self.friction {
@@ -276,6 +277,7 @@ impl Cones {
     }
 
     /// The `limit` that [`Friction::project`] takes for this contact of plain cones.
+    #[doc(hidden)]
     #[inline]
     pub fn limit(&self, contact: usize) -> f64 {
         self.mu[contact] * self.normal_estimate.as_ref().map_or(1.0, |estimate| estimate[contact])

@@ -49,12 +49,14 @@ impl Friction {
     pub(crate) const SIDES: std::ops::RangeInclusive<usize> = 3..=1024;
 
     /// Whether the bounds come from an estimate of the normal impulses.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn has_fixed_bounds(self) -> bool {
         matches!(self, Self::Cylinder | Self::Box | Self::Prism(_))
     }
 
     /// The set with the same cross-section and fixed bounds.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn with_fixed_bounds(self) -> Self {
         match self {
@@ -66,12 +68,14 @@ impl Friction {
     }
 
     /// The nearest point of the set.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn project(self, limit: f64, point: [f64; 3]) -> [f64; 3] {
         self.nearest(limit, point).0
     }
 
     /// The nearest point and its derivative by `point`; on a kink, one of the limits there.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn project_with_derivative(self, limit: f64, point: [f64; 3]) -> ([f64; 3], [[f64; 3]; 3]) {
         self.nearest(limit, point)
@@ -79,6 +83,7 @@ impl Friction {
 
     /// The Coulomb term over μ: the largest −s·u_t over the cross-section's points s. That is
     /// ‖u_t‖₂ for the cone and ‖u_t‖₁ for the pyramid; it is 0 where the bounds are fixed.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn slip(self, [a, b]: [f64; 2]) -> f64 {
         if self.has_fixed_bounds() || self == Self::None {

@@ -56,6 +56,7 @@ pub use law::Law;
 pub use law_error::RowWeights;
 pub use mass::UnitMassColumns;
 pub use matrix_view::{Indices, MatrixView};
+#[doc(hidden)]
 pub use memory::available_memory;
 pub use names::{Form, Model, Residual, UnknownName};
 pub use problem::Problem;

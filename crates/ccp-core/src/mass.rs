@@ -268,6 +268,7 @@ fn asymmetry(matrix: &CsMat<f64>, diagonal: &[f64]) -> f64 {
 
 /// The columns of a matrix B with BᵀB = DᵀM⁻¹D, computed one at a time: D in coordinates where
 /// every mass is 1. See [`Problem::unit_mass_columns`](crate::Problem::unit_mass_columns).
+#[doc(hidden)]
 #[derive(Debug)]
 pub struct UnitMassColumns<'a> {
     mass: &'a Mass,

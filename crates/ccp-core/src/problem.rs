@@ -173,6 +173,7 @@ impl Problem {
     }
 
     /// Records that row `i` stands at `file_rows[i]` in the file that the problem came from.
+    #[doc(hidden)]
     pub fn with_file_rows(self, file_rows: Vec<usize>) -> Result<Self, ProblemError> {
         validate::permutation("row order", &file_rows, self.rows())?;
         let moved = file_rows.iter().enumerate().any(|(row, &at)| row != at);
@@ -276,12 +277,14 @@ impl Problem {
 
     /// A bound on the entries that [`assemble_n`](Self::assemble_n) would store, found without
     /// forming N. It is close for rigid bodies.
+    #[doc(hidden)]
     pub fn n_entries(&self) -> usize {
         self.operator.entries().saturating_add(self.compliance().map_or(0, CsMat::nnz))
     }
 
     /// The columns of B, where N = BᵀB + C, if M and D were given and M is symmetric to the digits
     /// that an export keeps.
+    #[doc(hidden)]
     pub fn unit_mass_columns(&self) -> Option<UnitMassColumns<'_>> {
         let (mass, d) = self.dynamics().filter(|(mass, _)| mass.is_nearly_symmetric())?;
         Some(mass.columns(d, Side::Right))
@@ -289,6 +292,7 @@ impl Problem {
 
     /// The columns of F and of B, where N = FᵀB + C, if M is not symmetric. Both are as sparse as
     /// the [`unit_mass_columns`](Self::unit_mass_columns) of a symmetric M.
+    #[doc(hidden)]
     pub fn unsymmetric_columns(&self) -> Option<[UnitMassColumns<'_>; 2]> {
         let (mass, d) = self.dynamics().filter(|(mass, _)| !mass.is_symmetric())?;
         Some([mass.columns(d, Side::Left), mass.columns(d, Side::Right)])
@@ -335,6 +339,7 @@ impl Problem {
     }
 
     /// Where each row stands in the file, unless that is the problem's own order.
+    #[doc(hidden)]
     pub fn file_rows(&self) -> Option<&[usize]> {
         self.file_rows.as_deref()
     }

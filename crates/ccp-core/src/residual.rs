@@ -34,6 +34,7 @@ impl Evaluation {
     }
 
     /// The residual's own rounding error. No impulses of this size have a smaller residual.
+    #[doc(hidden)]
     pub fn rounding(&self) -> f64 {
         self.rounding
     }

@@ -5,6 +5,7 @@ use sprs::CsMat;
 use crate::{Problem, norm, spectrum};
 
 /// A problem's structure and conditioning; see [`Problem::summary`].
+#[doc(hidden)]
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Summary {
@@ -32,6 +33,7 @@ pub struct Summary {
 
 impl Problem {
     /// Analyses the problem, at the cost of about 200 products with N.
+    #[doc(hidden)]
     pub fn summary(&self) -> Summary {
         let islands = self.island_sizes();
         let mobilities = self.cones.constraints().map(|(_, rows)| self.diagonal()[rows.start]);

@@ -15,6 +15,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Some parts of the lower layers serve Clarabel alone.
+#![cfg_attr(not(feature = "clarabel"), allow(dead_code, unused_imports))]
+
+mod auto;
+mod certificate;
 mod driver;
 mod engine;
 mod error;
@@ -31,12 +36,13 @@ mod solver;
 mod spec;
 mod support;
 mod system;
-mod velocity;
 
 pub use ccp_core::{Record, Solution, Status, Work};
 pub use driver::{Method, Step, Task};
 pub use error::SolveError;
-pub use methods::*;
+#[doc(hidden)]
+pub use methods::{Apgd, Apgs, Ipm, Pgs};
+pub use methods::{Auto, reference};
 pub use operator::{Factor, Operator};
 pub use options::{Options, Progress};
 pub use registry::{Entry, Registry};

@@ -8,12 +8,12 @@ use ccp_core::{Form, Problem};
 use crate::methods::*;
 use crate::settings::suggestion;
 use crate::solver::{self, FrozenTerm};
-use crate::velocity::Role;
 use crate::{Capabilities, Method, Options, Settings, Solution, SolveError, Solver, Task};
 
 type Factory = dyn Fn(&mut Settings) -> Result<Box<dyn Solver>, SolveError> + Send + Sync;
 
 /// One named solver of a [`Registry`].
+#[doc(hidden)]
 #[derive(Clone)]
 pub struct Entry {
     name: String,
@@ -90,6 +90,7 @@ impl Registry {
     }
 
     /// Every solver, in the order of registration.
+    #[doc(hidden)]
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }
@@ -129,11 +130,15 @@ impl Registry {
         } else {
             format!("{}:{}", entry.name, rest.trim())
         };
+        if rest.trim().is_empty() && solver.name() == label {
+            return Ok(solver);
+        }
         Ok(Box::new(Named { solver, label, form, outer: outer.flatten() }))
     }
 
     /// Splits `apgd,pgs:omega=1.3,lambda=0.9` into its solvers' texts. A bare `key=value` belongs
     /// to the solver before it.
+    #[doc(hidden)]
     pub fn split_list(list: &str) -> Vec<String> {
         let mut texts: Vec<String> = Vec::new();
         for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
@@ -173,13 +178,9 @@ impl Solver for Named {
 
     fn solve(&self, problem: &Problem, options: &Options) -> Result<Solution, SolveError> {
         match self.form {
-            Some(form) => solver::solve(self, problem, &options.clone().form(form)),
-            None => solver::solve(self, problem, options),
+            Some(form) => solver::drive(self, problem, &options.clone().form(form)),
+            None => solver::drive(self, problem, options),
         }
-    }
-
-    fn velocity_role(&self) -> Option<Role> {
-        self.solver.velocity_role().filter(|_| self.form.is_none() && self.outer.is_none())
     }
 }
 
@@ -205,5 +206,6 @@ fn register_built_in(registry: &mut Registry) {
     registry.register("lemke", "Lemke's pivoting on the LCP of a polygonal cone", |_| Ok(Lemke::default()));
     registry.register("active-set", "Anitescu's primal QP by an elastic active-set method", |_| Ok(ActiveSet::default()));
     registry.register("ipm", "Interior point, with the Coulomb term in its Jacobian", |_| Ok(Ipm::default()));
+    #[cfg(feature = "clarabel")]
     registry.register("clarabel", "The Clarabel interior-point solver, as a reference", |_| Ok(Clarabel::default()));
 }

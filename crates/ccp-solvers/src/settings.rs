@@ -51,6 +51,7 @@ impl Settings {
     }
 
     /// As [`text`](Self::text), for a key that is known only at run time, in any letter case.
+    #[doc(hidden)]
     pub fn text_of(&mut self, key: &str) -> Option<String> {
         // Entries list their keys as static text, so each distinct one is kept for good.
         static KEYS: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());

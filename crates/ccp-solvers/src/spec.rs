@@ -23,6 +23,7 @@ const LONGEST: f64 = 1e9;
 /// assert_eq!(spec.options()?.tolerance, 1e-4);
 /// # Ok::<(), ccp_solvers::SpecError>(())
 /// ```
+#[doc(hidden)]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -50,6 +51,7 @@ pub struct SolveSpec {
 }
 
 /// Why a [`SolveSpec`] was refused.
+#[doc(hidden)]
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}")]
 pub struct SpecError {

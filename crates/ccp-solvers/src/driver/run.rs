@@ -139,7 +139,7 @@ impl<'a> Run<'a> {
                 self.record(method, began, ending.is_some());
             }
             match ending {
-                // Impulses that grow without bound may themselves be the proof.
+                // Impulses that grow without bound may themselves be the certificate.
                 Some(Status::Stalled) => {
                     return Ok(self.certify(&self.current.clone()).unwrap_or(Status::Stalled));
                 }

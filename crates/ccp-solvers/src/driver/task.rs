@@ -196,11 +196,13 @@ impl Task {
     }
 
     /// Whether the solve was cancelled, whatever the time.
+    #[doc(hidden)]
     pub fn is_cancelled(&self) -> bool {
         self.machine.clock.is_cancelled()
     }
 
     /// Takes time that was not spent on solving off the clock, such as the start of another program.
+    #[doc(hidden)]
     pub fn discount(&self, time: Duration) {
         self.machine.clock.discount(time);
     }

@@ -7,12 +7,11 @@ pub(crate) mod ipm;
 pub(crate) mod momentum;
 pub(crate) mod nesterov;
 pub(crate) mod newton;
-pub(crate) mod proof;
 mod readout;
 pub(crate) mod smoothed;
 mod smoother;
-pub(crate) mod staged;
 pub(crate) mod sweeps;
+pub(crate) mod velocities;
 
 pub(crate) use alone::{Engine, newton_matrix, run_alone};
 pub(crate) use readout::Readout;

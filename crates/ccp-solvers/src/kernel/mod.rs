@@ -19,6 +19,8 @@ mod product;
 mod shared;
 pub(crate) mod simd;
 mod sliced;
+pub(crate) mod slot_laws;
+pub(crate) mod slots;
 mod sweep;
 #[cfg(test)]
 mod tests;

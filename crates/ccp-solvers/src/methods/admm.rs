@@ -31,18 +31,6 @@ impl Default for Admm {
 }
 
 impl Admm {
-    /// Sets the first penalty, relative to N's diagonal. The default is 0.1.
-    #[must_use]
-    pub fn rho(self, rho: f64) -> Self {
-        Self { rho, ..self }
-    }
-
-    /// Sets whether the penalty adapts, as it does by default.
-    #[must_use]
-    pub fn adaptive(self, adaptive: bool) -> Self {
-        Self { adaptive, ..self }
-    }
-
     pub(crate) fn from_settings(settings: &mut Settings) -> Result<Self, SolveError> {
         let rho = settings.number("rho")?.unwrap_or(Self::default().rho);
         let adaptive = settings.choice("penalty", &[("adaptive", true), ("fixed", false)])?.unwrap_or(true);

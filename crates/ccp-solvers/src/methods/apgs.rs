@@ -14,12 +14,6 @@ pub struct Apgs {
 }
 
 impl Apgs {
-    /// Gives every sweep the momentum β, from 0 to below 1. By default it adapts, and pauses now and then.
-    #[must_use]
-    pub fn beta(self, beta: f64) -> Self {
-        Self { beta: Some(beta) }
-    }
-
     pub(crate) fn from_settings(settings: &mut Settings) -> Result<Self, SolveError> {
         let solver = Self { beta: settings.number("beta")? };
         solver.check().map(|()| solver)

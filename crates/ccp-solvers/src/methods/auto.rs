@@ -2,10 +2,9 @@
 
 use ccp_core::{Form, Problem};
 
-use crate::engine::staged;
+use crate::solver::dense;
 use crate::support::Clock;
-use crate::velocity::{self, Role};
-use crate::{Capabilities, Method, Options, SolveError, Solver, Task};
+use crate::{Capabilities, Method, Options, Solution, SolveError, Solver, Task, auto};
 
 /// The default solver, which has no settings. Small and compliant problems go to Newton's method on the
 /// velocities. On the others, and where that fails, it runs accelerated sweeps while they converge
@@ -20,7 +19,7 @@ impl Auto {
     #[doc(hidden)]
     pub fn modelled_costs(problem: &Problem) -> [f64; 2] {
         let task = Task::new(problem.clone(), Options::default(), Clock::start(None, None), 1);
-        staged::modelled_costs(&task).unwrap_or([f64::NAN; 2])
+        auto::modelled_costs(&task).unwrap_or([f64::NAN; 2])
     }
 }
 
@@ -34,14 +33,10 @@ impl Solver for Auto {
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
-        match task.form() {
-            Some(Form::Eom) => super::eom::start(task),
-            Some(Form::Dual) => staged::start(task),
-            _ => velocity::start(task, Some(staged::start)),
-        }
+        if task.form() == Some(Form::Eom) { super::eom::start(task) } else { auto::start(task) }
     }
 
-    fn velocity_role(&self) -> Option<Role> {
-        Some(Role::Opening)
+    fn solve(&self, problem: &Problem, options: &Options) -> Result<Solution, SolveError> {
+        dense::solve((self, "auto", auto::OPENING), problem, options)
     }
 }

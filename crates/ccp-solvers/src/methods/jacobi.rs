@@ -25,18 +25,6 @@ impl Default for Jacobi {
 }
 
 impl Jacobi {
-    /// Sets ω. The default is 1/λmax(ηN), since 1 diverges on real piles.
-    #[must_use]
-    pub fn omega(self, omega: f64) -> Self {
-        Self { omega: Some(omega), ..self }
-    }
-
-    /// Sets the share λ of each update that is taken, up to 1. The default is 1.
-    #[must_use]
-    pub fn lambda(self, lambda: f64) -> Self {
-        Self { lambda, ..self }
-    }
-
     pub(crate) fn from_settings(settings: &mut Settings) -> Result<Self, SolveError> {
         let solver =
             Self { omega: settings.number("omega")?, lambda: settings.number("lambda")?.unwrap_or(1.0) };

@@ -25,19 +25,6 @@ impl Default for NewtonClassic {
 }
 
 impl NewtonClassic {
-    /// Sets the Gauss–Seidel sweeps that come first. The default is 0.
-    #[must_use]
-    pub fn sweeps(self, sweeps: usize) -> Self {
-        Self { sweeps, ..self }
-    }
-
-    /// Under Coulomb's model: whether each step takes the friction bounds as constant and adapts
-    /// them afterwards (the default), or differentiates them too.
-    #[must_use]
-    pub fn adapt_bounds(self, adapt_bounds: bool) -> Self {
-        Self { adapt_bounds, ..self }
-    }
-
     pub(crate) fn from_settings(settings: &mut Settings, sweeps: usize) -> Result<Self, SolveError> {
         let sweeps = settings.count("sweeps")?.unwrap_or(sweeps);
         let adapt_bounds =

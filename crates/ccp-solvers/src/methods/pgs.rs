@@ -54,31 +54,6 @@ impl Default for Pgs {
 }
 
 impl Pgs {
-    /// Sets the over-relaxation ω, between 0 and 2. The default is 1.
-    #[must_use]
-    pub fn omega(self, omega: f64) -> Self {
-        Self { omega, ..self }
-    }
-
-    /// Sets the share λ of each update that is taken, up to 1. The default is 1.
-    #[must_use]
-    pub fn lambda(self, lambda: f64) -> Self {
-        Self { lambda, ..self }
-    }
-
-    /// Sets whether ω is cut where a contact alone would diverge, as it is by default. A note on the
-    /// solution says when that happened.
-    #[must_use]
-    pub fn cap(self, cap: bool) -> Self {
-        Self { cap, ..self }
-    }
-
-    /// Sets the order of the sweep.
-    #[must_use]
-    pub fn order(self, order: SweepOrder) -> Self {
-        Self { order, ..self }
-    }
-
     pub(crate) fn from_settings(settings: &mut Settings) -> Result<Self, SolveError> {
         let (omega, lambda) =
             (settings.number("omega")?.unwrap_or(1.0), settings.number("lambda")?.unwrap_or(1.0));

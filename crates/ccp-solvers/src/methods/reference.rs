@@ -2,7 +2,7 @@
 
 use ccp_core::{Model, Problem, Work};
 
-use super::{Auto, Clarabel, Newton};
+use super::{Auto, Newton};
 use crate::{Options, Solution, SolveError, Solver, Status, pose};
 
 /// What the polish aims for; it is near the rounding of most problems.
@@ -13,7 +13,7 @@ const POLISH_STEPS: usize = 30;
 
 /// Solves as accurately as rounding allows, for velocity errors and tests: Clarabel, then Newton's
 /// polish. Where that falls short, and under Coulomb's model, which Clarabel does not have, `auto`
-/// carries on.
+/// carries on. Without the feature `clarabel`, `ipm` takes its place.
 ///
 /// It aims at 1e-12 and reports `Converged` if it meets the options' own tolerance. Of the other
 /// options it reads the model, friction set, residual, time and memory limits, threads and cancellation.
@@ -28,10 +28,14 @@ pub fn reference(problem: &Problem, options: &Options) -> Result<Solution, Solve
     };
     let (mut seconds, mut iterations, mut start) = (0.0, 0, vec![0.0; problem.rows()]);
     let mut work = Work::default();
-    let (clarabel, polish, auto) = (Clarabel::default(), Newton::default().epsilon(1e-5), Auto::default());
+    #[cfg(feature = "clarabel")]
+    let interior_point = super::Clarabel::default();
+    #[cfg(not(feature = "clarabel"))]
+    let interior_point = super::Ipm::default();
+    let (polish, auto) = (Newton::default().epsilon(1e-5), Auto::default());
     // Each stage may take this share of the time left.
     let stages: [(&dyn Solver, f64, Option<usize>, f64); 3] = [
-        (&clarabel, HANDOVER, None, 0.5),
+        (&interior_point, HANDOVER, None, 0.5),
         (&polish, TOLERANCE, Some(POLISH_STEPS), 0.5),
         (&auto, TOLERANCE, None, 1.0),
     ];

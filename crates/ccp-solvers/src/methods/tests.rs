@@ -73,3 +73,19 @@ fn the_multigrid_declares_the_entries_that_it_read() {
     assert_eq!(sweeps, 300 * 4);
     assert!(declared > sweeps && declared.abs_diff(seen * sweeps / entries) <= 1, "{declared} declared");
 }
+
+#[test]
+fn a_dense_path_that_falls_short_is_counted_and_not_done_again() {
+    for (name, most) in [("auto", 2), ("auto", 80), ("velocity-newton", 2), ("velocity-newton", 80)] {
+        let options = Options::default().tolerance(1e-30).max_iterations(most);
+        calls::take();
+        let solution = Registry::default().parse(name).unwrap().solve(&pile(2, 3), &options).unwrap();
+        assert!(!solution.is_converged() && (2..=most).contains(&solution.iterations()));
+        // The driver's own checks of the stages are not counted.
+        let (declared, seen) = (solution.products().unwrap(), calls::take());
+        assert!(
+            (declared..declared + solution.iterations() / 4 + 1).contains(&seen),
+            "{name}: {declared}, {seen}"
+        );
+    }
+}

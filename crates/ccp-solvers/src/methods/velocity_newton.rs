@@ -1,9 +1,26 @@
 //! Newton's method on the velocities, as a solver.
 
-use ccp_core::{Form, Friction};
+use ccp_core::{Form, Friction, Problem};
 
-use crate::velocity::{self, Role};
-use crate::{Capabilities, Method, SolveError, Solver, Task};
+use crate::engine::velocities::{self, Allowance, Role};
+use crate::linear::tiled::Budget;
+use crate::solver::dense;
+use crate::support::Memory;
+use crate::{Capabilities, Method, Options, Solution, SolveError, Solver, Task};
+
+const NAME: &str = "velocity-newton";
+const ALONE: Role = Role { allowance, next: None };
+/// The steps without progress that end a solve.
+const PATIENCE: usize = 100;
+/// With no more degrees of freedom, even a full factor is too small to ask the system for its free memory.
+const FEW_DOFS: usize = 1200;
+
+fn allowance(problem: &Problem, memory: &Memory) -> Option<Allowance> {
+    let bytes =
+        if problem.m().is_some_and(|m| m.rows() > FEW_DOFS) { memory.room() } else { memory.unleased() };
+    let budget = Budget { products: usize::MAX, bytes, may_iterate: false };
+    Some(Allowance { budget, takes_rigid_rows: true, patience: PATIENCE, most_steps: usize::MAX })
+}
 
 /// Newton's method on the body velocities, with the compliance as its penalty and an exact line search.
 /// Rigid rows get a proximal term. It needs M and D, and a compliance that is diagonal or absent.
@@ -13,7 +30,7 @@ pub struct VelocityNewton {}
 
 impl Solver for VelocityNewton {
     fn name(&self) -> String {
-        "velocity-newton".into()
+        NAME.into()
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -22,10 +39,10 @@ impl Solver for VelocityNewton {
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
-        velocity::start(task, None)
+        velocities::start(task, ALONE)
     }
 
-    fn velocity_role(&self) -> Option<Role> {
-        Some(Role::Alone)
+    fn solve(&self, problem: &Problem, options: &Options) -> Result<Solution, SolveError> {
+        dense::solve((self, NAME, ALONE), problem, options)
     }
 }

@@ -4,7 +4,6 @@ mod batch;
 mod carry;
 
 use std::fmt;
-use std::time::Instant;
 
 use ccp_core::{Arrays, Problem, Refiller};
 
@@ -13,8 +12,7 @@ use carry::Carry;
 
 use crate::error::SolveError;
 use crate::options::Options;
-use crate::solver::Solver;
-use crate::solver::dense::{self, DensePath, Leftovers};
+use crate::solver::{Solver, dense};
 use crate::{Solution, Status};
 
 /// Solves one step after another. It keeps its memory, the set-up that still holds, and the last
@@ -42,7 +40,6 @@ pub struct Session {
     solver: Box<dyn Solver>,
     options: Options,
     carry: Carry,
-    dense: Box<DensePath>,
     refiller: Refiller,
     /// The last problem that was read from arrays.
     read: Option<Problem>,
@@ -65,12 +62,11 @@ impl Session {
     /// A session with any solver. It gets a [`Workspace`](crate::Workspace) unless the options have one.
     pub fn new(solver: Box<dyn Solver>, mut options: Options) -> Self {
         options.workspace.get_or_insert_default();
-        let (dense, (carry, refiller)) = (Box::new(DensePath::for_session()), Default::default());
+        let (carry, refiller) = Default::default();
         Self {
             solver,
             options,
             carry,
-            dense,
             refiller,
             read: None,
             solution: None,
@@ -95,6 +91,7 @@ impl Session {
     }
 
     /// Has the next solve start from these impulses, without allocating.
+    #[doc(hidden)]
     pub fn start_from(&mut self, impulses: &[f64]) {
         impulses.clone_into(&mut self.given);
         self.options.warm_start = Some(std::mem::take(&mut self.given));
@@ -113,8 +110,8 @@ impl Session {
 
     /// Solves the next step.
     pub fn solve(&mut self, problem: &Problem, ids: Option<&[u64]>) -> Result<&Solution, SolveError> {
-        let (leftovers, given) = (self.take_leftovers(), self.options.warm_start.take());
-        self.solve_from(problem, ids, given, leftovers)
+        let given = self.begin();
+        self.solve_from(problem, ids, given)
     }
 
     /// The same, reading the problem from the caller's memory.
@@ -122,15 +119,19 @@ impl Session {
     /// Under `auto` and `velocity-newton`, a global problem of up to 64 degrees of freedom takes the *dense
     /// path*. If its sizes are those of the last step, and that method converges, the call allocates nothing.
     pub fn solve_arrays(&mut self, arrays: &Arrays, ids: Option<&[u64]>) -> Result<&Solution, SolveError> {
-        let (leftovers, given) = (self.take_leftovers(), self.options.warm_start.take());
+        let given = self.begin();
         let problem = self.refiller.build(arrays, self.read.take())?;
         self.read = Some(problem.clone());
-        self.solve_from(&problem, ids, given, leftovers)
+        self.solve_from(&problem, ids, given)
     }
 
-    /// Frees the last problem for overwriting.
-    fn take_leftovers(&mut self) -> Leftovers {
-        self.solution.take().map_or_else(|| Leftovers::named(self.solver.name()), Leftovers::of)
+    /// Frees the last problem for overwriting, and takes the warm start that was given.
+    fn begin(&mut self) -> Option<Vec<f64>> {
+        self.solution
+            .take()
+            .into_iter()
+            .for_each(|last| dense::recycle(last, self.options.workspace.as_ref()));
+        self.options.warm_start.take()
     }
 
     fn solve_from(
@@ -138,17 +139,11 @@ impl Session {
         problem: &Problem,
         ids: Option<&[u64]>,
         given: Option<Vec<f64>>,
-        leftovers: Leftovers,
     ) -> Result<&Solution, SolveError> {
         self.carry.start(problem.cones(), ids, &mut self.start)?;
         let is_given = given.is_some();
         self.options.warm_start = Some(given.unwrap_or_else(|| std::mem::take(&mut self.start)));
-        let solution = match dense::role(&*self.solver, problem, &self.options) {
-            Some(role) => {
-                self.dense.solve((&*self.solver, role), problem, &self.options, leftovers, Instant::now())
-            }
-            None => self.solver.solve(problem, &self.options),
-        };
+        let solution = self.solver.solve(problem, &self.options);
         *(if is_given { &mut self.given } else { &mut self.start }) =
             self.options.warm_start.take().unwrap_or_default();
         let solution = self.solution.insert(solution?);

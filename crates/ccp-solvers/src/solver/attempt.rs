@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use ccp_core::{Certificate, Model, Problem, Residual};
 
+use crate::certificate::{self, Effort};
 use crate::driver::{Method, Outcome, Run, Task, is_at_rounding, pool};
-use crate::engine::proof::{self, Effort};
-use crate::engine::staged;
 use crate::error::SolveError;
 use crate::options::Options;
 use crate::support::{Clock, Machine, Workspace};
-use crate::{Solution, Status};
+use crate::{Solution, Status, auto};
 
 /// A stall below this residual is common, and rarely a conflict, so the search for one is short.
 const FAR_OFF: f64 = 1e-5;
@@ -27,12 +26,12 @@ pub(super) trait Starter: Sync {
     fn method<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError>;
 }
 
-/// The default solver.
+/// The default solver's stages.
 pub(super) struct Staged;
 
 impl Starter for Staged {
     fn method<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
-        staged::start(task)
+        auto::start_stages(task)
     }
 }
 
@@ -78,7 +77,7 @@ fn is_long(task: &Task, outcome: &Outcome) -> bool {
         && outcome.iterations.saturating_mul(task.problem().rows()) >= LONG_SOLVE.1
 }
 
-/// After a solve under Coulomb's model, a proof that the relaxed problem has no solution. Coulomb's
+/// After a solve under Coulomb's model, a certificate that the relaxed problem has no solution. Coulomb's
 /// iterates do not point to one, so this solves the relaxed problem.
 pub(super) fn find_relaxed_conflict(task: &Task, outcome: &Outcome) -> Option<Certificate> {
     let (spent, problem) = (task.machine.clock.elapsed(), task.problem());
@@ -90,12 +89,12 @@ pub(super) fn find_relaxed_conflict(task: &Task, outcome: &Outcome) -> Option<Ce
         _ => is_long(task, outcome).then(|| spent.mul_f64(OVERRUN))?,
     };
     let options = task.inner_options().time_limit(time).residual(Residual::Scaled).tolerance(0.1 * FAR_OFF);
-    let relaxed =
-        proof::is_conceivable(problem, Model::Relaxed).then(|| problem.clone().with_model(Model::Relaxed))?;
+    let relaxed = certificate::is_conceivable(problem, Model::Relaxed)
+        .then(|| problem.clone().with_model(Model::Relaxed))?;
     solve_inner(&Staged, relaxed, &options).ok()?.certificate().cloned()
 }
 
-/// Searches for a proof that there is no solution, as hard as the ending warrants.
+/// Searches for a certificate of infeasibility, as hard as the ending warrants.
 pub(super) fn find_conflict(task: &Task, outcome: &Outcome) -> Option<Certificate> {
     let (problem, model, residual) = (task.problem(), task.model(), outcome.evaluation.residual());
     let effort = match outcome.status {
@@ -109,11 +108,11 @@ pub(super) fn find_conflict(task: &Task, outcome: &Outcome) -> Option<Certificat
     // A brief search takes milliseconds, which a time limit may be overrun by.
     let clock = if effort == Effort::Brief { Machine::default().clock } else { task.machine.clock.clone() };
     let (machine, last) = (Machine { clock, ..task.machine.clone() }, &outcome.last);
-    // Impulses that run away along a proof are not the best iterate, but they point to it.
+    // Impulses that run away along a certificate are not the best iterate, but they point to it.
     let has_run_on =
         last.len() == problem.rows() && *last != outcome.impulses && last.iter().all(|x| x.is_finite());
-    let runaway = has_run_on.then(|| proof::search(problem, model, last, Effort::Brief, &machine));
-    runaway.flatten().or_else(|| proof::search(problem, model, &outcome.impulses, effort, &machine))
+    let runaway = has_run_on.then(|| certificate::search(problem, model, last, Effort::Brief, &machine));
+    runaway.flatten().or_else(|| certificate::search(problem, model, &outcome.impulses, effort, &machine))
 }
 
 pub(super) fn solution(solver: String, task: Task, outcome: Outcome, seconds: f64) -> Solution {

@@ -86,26 +86,31 @@ impl Capabilities {
     }
 
     /// Whether the method takes cones that are not plain.
+    #[doc(hidden)]
     pub fn takes_any_law(&self) -> bool {
         self.any_law
     }
 
     /// Whether the method handles Coulomb's model itself, without the outer fixed point.
+    #[doc(hidden)]
     pub fn handles_coulomb(&self) -> bool {
         self.outer_loop.is_none()
     }
 
     /// The forms that the method can work in.
+    #[doc(hidden)]
     pub fn forms(&self) -> &'static [Form] {
         self.forms
     }
 
     /// Whether the method takes this set.
+    #[doc(hidden)]
     pub fn takes(&self, friction: Friction) -> bool {
         (self.friction)(friction)
     }
 
     /// The names of the sets that the method takes.
+    #[doc(hidden)]
     pub fn friction_names(&self) -> Vec<&'static str> {
         SETS.iter().filter(|(_, set)| self.takes(*set)).map(|(name, _)| *name).collect()
     }

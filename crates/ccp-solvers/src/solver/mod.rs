@@ -13,12 +13,12 @@ use ccp_core::Problem;
 pub use capabilities::Capabilities;
 pub(crate) use capabilities::{FrozenTerm, Shape};
 pub use pose::pose;
+pub(crate) use solve::drive;
 
 use crate::Solution;
 use crate::driver::{Method, Task};
 use crate::error::SolveError;
 use crate::options::Options;
-use crate::velocity::Role;
 
 /// A method with its settings. Implement it, and [`Method`], to add one of your own.
 pub trait Solver: Send + Sync {
@@ -35,24 +35,6 @@ pub trait Solver: Send + Sync {
 
     /// Runs the method under the shared driver.
     fn solve(&self, problem: &Problem, options: &Options) -> Result<Solution, SolveError> {
-        solve(self, problem, options)
-    }
-
-    /// Whether a session may run the velocities' Newton method in this solver's place.
-    /// It is no part of the public interface.
-    #[doc(hidden)]
-    fn velocity_role(&self) -> Option<Role> {
-        None
-    }
-}
-
-pub(crate) fn solve<S: Solver + ?Sized>(
-    solver: &S,
-    problem: &Problem,
-    options: &Options,
-) -> Result<Solution, SolveError> {
-    match dense::role(solver, problem, options) {
-        Some(role) => dense::solve((solver, role), problem, options),
-        None => solve::drive(solver, problem, options),
+        drive(self, problem, options)
     }
 }

@@ -11,6 +11,7 @@ const ESTIMATE_TOLERANCE: f64 = 1e-10;
 
 /// The problem that a solve with these options judges its answer by: with their model and friction
 /// set. Fixed bounds without a normal estimate get theirs from a frictionless solve.
+#[doc(hidden)]
 pub fn pose(problem: &Problem, options: &Options) -> Result<Problem, SolveError> {
     pose_noting(problem, options, &mut Vec::new())
 }

@@ -25,7 +25,7 @@ impl<S: Solver + ?Sized> Starter for Looped<'_, S> {
 }
 
 /// Solves under the driver.
-pub(super) fn drive<S: Solver + ?Sized>(
+pub(crate) fn drive<S: Solver + ?Sized>(
     solver: &S,
     problem: &Problem,
     options: &Options,

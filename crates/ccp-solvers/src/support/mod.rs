@@ -22,4 +22,4 @@ pub(crate) use tally::Tally;
 #[cfg(test)]
 pub(crate) use tally::calls;
 pub use workspace::Workspace;
-pub(crate) use workspace::kept;
+pub(crate) use workspace::{Loan, Spare, kept};

@@ -107,6 +107,11 @@ impl System {
         self.reshaping.is_none()
     }
 
+    /// Whether it is one set of linear equations.
+    pub(crate) fn is_linear(&self) -> bool {
+        self.blocks.iter().all(|block| block.law == Law::Free)
+    }
+
     /// Whether any constraint has friction that is not a circular cone's.
     pub(crate) fn has_other_sets(&self) -> bool {
         self.blocks.iter().any(|block| matches!(block.law, Law::Faceted { .. } | Law::Bounded { .. }))

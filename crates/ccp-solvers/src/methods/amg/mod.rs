@@ -33,24 +33,6 @@ impl Default for Amg {
 }
 
 impl Amg {
-    /// Sets the sweeps before and after each coarse correction. The default is 2.
-    #[must_use]
-    pub fn smoothing(self, smoothing: usize) -> Self {
-        Self { smoothing, ..self }
-    }
-
-    /// Sets the most levels; 1 leaves the smoother alone. The default is 10.
-    #[must_use]
-    pub fn levels(self, levels: usize) -> Self {
-        Self { levels, ..self }
-    }
-
-    /// Sets how often a cycle visits the next level: 1, the default, is a V-cycle and 2 a W-cycle.
-    #[must_use]
-    pub fn visits(self, visits: usize) -> Self {
-        Self { visits, ..self }
-    }
-
     pub(crate) fn from_settings(settings: &mut Settings) -> Result<Self, SolveError> {
         let default = Self::default();
         let solver = Self {

@@ -30,13 +30,6 @@ pub struct Cpg {
 }
 
 impl Pgd {
-    /// Chooses the algorithm as printed: no scaling, the exact tangent cone, and no safeguard.
-    /// The paper runs it on the frictionless and box models; elsewhere it need not converge.
-    #[must_use]
-    pub fn published(self) -> Self {
-        Self { published: true }
-    }
-
     pub(crate) fn from_settings(settings: &mut Settings) -> Result<Self, SolveError> {
         Ok(Self { published: is_published(settings)? })
     }
@@ -53,13 +46,6 @@ impl Solver for Pgd {
 }
 
 impl Cpg {
-    /// Chooses the algorithm as printed: no scaling, the exact tangent cone, and no safeguard.
-    /// The paper runs it on the frictionless and box models; elsewhere it need not converge.
-    #[must_use]
-    pub fn published(self) -> Self {
-        Self { published: true }
-    }
-
     pub(crate) fn from_settings(settings: &mut Settings) -> Result<Self, SolveError> {
         Ok(Self { published: is_published(settings)? })
     }

@@ -25,18 +25,6 @@ pub struct Nsgs {
 }
 
 impl Nsgs {
-    /// Sets the one-contact solver. The default is enumeration for box and pyramid, else Newton.
-    #[must_use]
-    pub fn contact(self, contact: ContactSolver) -> Self {
-        Self { contact: Some(contact), ..self }
-    }
-
-    /// Sets the order of the sweep.
-    #[must_use]
-    pub fn order(self, order: SweepOrder) -> Self {
-        Self { order, ..self }
-    }
-
     pub(crate) fn from_settings(settings: &mut Settings) -> Result<Self, SolveError> {
         use ContactSolver::{Enumeration, Newton, Polar};
         let contact = settings

@@ -1,30 +1,38 @@
 //! The matrix H = M + DWDᵀ, on nodes of six or eight consecutive degrees of freedom.
 
+mod conjugate;
+mod minimum_degree;
+mod panels;
+mod terms;
+mod tiles;
+
 use ccp_core::Work;
 use ccp_core::sprs::CsMat;
 
-use super::conjugate::ConjugateGradients;
-use super::minimum_degree::{Elimination, MOST_NODES};
-use super::panels::{FEW_NODES, Panels, columns};
-use super::slots::{Place, reset};
-use super::terms::Term;
-use super::tiles::{Factor, Tile};
+use conjugate::ConjugateGradients;
+use minimum_degree::{Elimination, MOST_NODES};
+use panels::{FEW_NODES, Panels, columns};
+use terms::Term;
+use tiles::{Factor, Tile};
+
 use crate::kernel::simd::{LANES, Lanes, Wide, dispatch};
+use crate::kernel::slots::{Place, reset};
 use crate::support::Isa;
 
 /// The degrees of freedom of a rigid body.
 const RIGID_BODY: usize = 6;
+
 /// What a factorization may cost.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Budget {
-    pub(super) products: usize,
-    pub(super) bytes: usize,
+pub(crate) struct Budget {
+    pub(crate) products: usize,
+    pub(crate) bytes: usize,
     /// Whether conjugate gradients take the place of a dearer one.
-    pub(super) may_iterate: bool,
+    pub(crate) may_iterate: bool,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Hessian {
+pub(crate) struct Hessian {
     width: usize,
     has_symmetric_mass: bool,
     jacobian: Panels,
@@ -35,8 +43,8 @@ pub(super) struct Hessian {
     mass_tiles: Vec<u32>,
     factor: Factor,
     /// Whether the pattern is H's own, for conjugate gradients.
-    pub(super) is_iterative: bool,
-    pub(super) conjugate: ConjugateGradients,
+    pub(crate) is_iterative: bool,
+    conjugate: ConjugateGradients,
     /// A momentum, then a velocity, for each position.
     nodes: Vec<Lanes>,
 }
@@ -74,7 +82,7 @@ fn connect(pattern: &mut Elimination, jacobian: &Panels, mass: &Panels) {
 impl Hessian {
     /// Reads M and D, and finds the factor's pattern. `None` if there is no way within the budget.
     #[inline(always)]
-    pub(super) fn load(
+    pub(crate) fn load(
         &mut self,
         (m, is_symmetric): (&CsMat<f64>, bool),
         d: &CsMat<f64>,
@@ -174,17 +182,22 @@ impl Hessian {
         }
     }
 
-    pub(super) fn has_symmetric_mass(&self) -> bool {
+    /// Forgets the momentum that inexact solves have left unbalanced.
+    pub(crate) fn clear_defect(&mut self) {
+        self.conjugate.defect.fill(Lanes::default());
+    }
+
+    pub(crate) fn has_symmetric_mass(&self) -> bool {
         self.has_symmetric_mass
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         let vectors = [&self.jacobian.values, &self.mass.values, &self.factor.lower, &self.factor.upper];
         vectors.iter().map(|vector| vector.capacity()).sum::<usize>() * size_of::<Lanes>()
     }
 
     /// Writes DᵀH⁻¹Df. Returns the size of the momentum that an inexact solve has left unbalanced, and the work.
-    pub(super) fn respond(
+    pub(crate) fn respond(
         &mut self,
         isa: Isa,
         system: Linearization,
@@ -243,12 +256,12 @@ impl Hessian {
 
 /// The constraints' squares W.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Linearization<'a> {
-    pub(super) places: &'a [Place],
-    pub(super) weights: &'a [Lanes],
-    pub(super) is_symmetric: bool,
+pub(crate) struct Linearization<'a> {
+    pub(crate) places: &'a [Place],
+    pub(crate) weights: &'a [Lanes],
+    pub(crate) is_symmetric: bool,
     /// The unbalanced momentum p that conjugate gradients may leave, as √(pᵀM⁻¹p).
-    pub(super) accuracy: f64,
+    pub(crate) accuracy: f64,
 }
 
 #[inline(always)]

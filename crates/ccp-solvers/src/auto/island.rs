@@ -2,37 +2,15 @@
 
 use super::cost;
 use super::factoring::Factoring;
+use super::plan::{self, Costs, ENDLESS_SWEEPS};
 use super::running::{Iterate, Running};
-use super::stages::{CREEP, Recipe, Schedule, Start};
+use super::schedule::Schedule;
+use super::stage::{Recipe, Start};
+use super::tuning::TUNING;
+use crate::certificate::Effort;
 use crate::driver::{CheckSchedule, Task, is_at_rounding};
-use crate::engine::proof::Effort;
 use crate::kernel::Product;
 use crate::system::{Coupling, Setup, System};
-
-/// The factorizations that an island typically needs.
-const DIRECT_STEPS: f64 = 9.0;
-/// The sweeps run for between these shares of their cost, whatever their rate suggests.
-const LEAST_SHARE: f64 = 0.08;
-const MOST_SHARE: f64 = 1.0;
-/// Their rate falls as they go on, so they also give way once it foresees this share in all.
-const MOST_FORESEEN_SHARE: f64 = 1.5;
-/// The least share on a pile, where their rate is erratic and factorizing seldom ends the solve.
-const LEAST_PILE_SHARE: f64 = 0.6;
-/// Where a factorization costs this many sweeps, the sweeps go on beside it under Coulomb's model.
-const PILE: f64 = 100.0;
-/// Elsewhere they join once it has not halved its residual in this many steps.
-const LOST: usize = 10;
-/// Their work for each unit of its work, while it makes progress and while it does not.
-const SHARE_BESIDE_PROGRESS: f64 = 0.3;
-const SHARE_BESIDE_SEARCH: f64 = 2.5;
-/// Sweeps with this many times the best residual start again from the best iterate.
-const FALLEN_BEHIND: f64 = 2.0;
-/// A stage that has halved its residual within this many steps is making progress.
-const GAINING: usize = 2;
-/// Blocks from which memory matters more than building B a second time.
-const LARGE: usize = 50_000;
-/// A stage that fails below this residual has rarely met a conflict.
-const FAR_OFF: f64 = 1e-7;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
@@ -129,7 +107,7 @@ impl Island {
         };
         let residuals = parts.iter().map(|members| (members, residual(members)));
         let (done, mut open): (Vec<_>, Vec<_>) =
-            residuals.partition(|(members, residual)| *residual <= 0.5 * share(members));
+            residuals.partition(|(members, residual)| *residual <= TUNING.settled_share * share(members));
         open.sort_by_key(|(members, _)| std::cmp::Reverse(members.len()));
         let settled = scale.total(done.into_iter().map(|(_, residual)| residual));
         let blocks: usize = open.iter().map(|(members, _)| members.len()).sum();
@@ -177,14 +155,14 @@ impl Island {
         }
     }
 
-    /// How hard to search for a proof that there is no solution, once after a stage has failed.
+    /// How hard to search for a certificate of infeasibility, once after a stage has failed.
     pub(super) fn take_search(&mut self) -> Option<Effort> {
         self.wanted_search.take()
     }
 
     /// Aims lower, if there is anything left to try.
     pub(super) fn tighten(&mut self) -> bool {
-        self.tolerance = 0.3 * self.tolerance.min(self.best_residual());
+        self.tolerance = TUNING.tightening * self.tolerance.min(self.best_residual());
         let checks = CheckSchedule::new(self.tolerance, self.best.residual);
         self.running.iter_mut().for_each(|running| running.checks = checks.clone());
         if self.state == State::Done {
@@ -197,20 +175,20 @@ impl Island {
     fn begin_stage(&mut self, task: &Task) -> Option<Running> {
         let coupling = self.coupling(task)?;
         loop {
-            let is_pile = self.is_pile();
+            let is_pile = self.costs().is_pile();
             let stage = self.schedule.next(&self.system, is_pile).or_else(|| {
                 // A tolerance of 0 runs to the limits.
                 (self.tolerance == 0.0).then(|| self.schedule = Schedule::new(false))?;
                 self.schedule.next(&self.system, is_pile)
             })?;
-            if matches!(stage.start, Start::Afresh | Start::Reunited) {
+            if matches!(stage.start, Start::NewAttempt | Start::BestOfAllAttempts) {
                 self.best = self
                     .earlier
                     .take()
                     .filter(|earlier| earlier.residual < self.best.residual)
                     .unwrap_or_else(|| Iterate { x: std::mem::take(&mut self.best.x), ..self.best });
             }
-            if stage.start == Start::Afresh {
+            if stage.start == Start::NewAttempt {
                 let rest = Iterate { x: self.system.zeros(), residual: f64::INFINITY };
                 (self.earlier, self.may_be_inflated) = (Some(std::mem::replace(&mut self.best, rest)), false);
             }
@@ -221,7 +199,7 @@ impl Island {
             self.may_be_inflated |= matches!(stage.recipe, Recipe::Ipm(_));
             if self.is_whole
                 && stage.gives_way
-                && self.system.len() > LARGE
+                && self.system.len() > TUNING.many_blocks
                 && self.system.pattern.has_nodes()
             {
                 self.coupling = None;
@@ -236,13 +214,13 @@ impl Island {
             && let Some(coupling) = self.coupling(task)
         {
             let setup = Setup { system: &self.system, coupling: &coupling, machine: &task.machine };
-            let engine = CREEP.engine(setup, &self.best.x, || None);
+            let engine = ENDLESS_SWEEPS.engine(setup, &self.best.x, || None);
             self.companion =
-                engine.map(|engine| Running::new(CREEP, engine, self.tolerance, self.best.residual));
+                engine.map(|engine| Running::new(ENDLESS_SWEEPS, engine, self.tolerance, self.best.residual));
         }
         self.owed -= cost::iteration(&self.system);
         let Some(companion) = &mut self.companion else { return };
-        self.stage_name = CREEP.name();
+        self.stage_name = ENDLESS_SWEEPS.name();
         if companion.step(&self.system) {
             companion.measure(&self.system, &mut self.best);
         }
@@ -251,19 +229,17 @@ impl Island {
         }
     }
 
-    fn is_pile(&self) -> bool {
-        self.system.coulomb && self.factoring.step_cost(&self.system) > PILE * cost::iteration(&self.system)
+    fn costs(&self) -> Costs {
+        let (sweep, coulomb) = (cost::iteration(&self.system), self.system.coulomb);
+        Costs { sweep, newton_step: self.factoring.step_cost(&self.system), coulomb }
     }
 
     /// The nanoseconds of sweeps that go with a step of the running stage.
     fn companion_work(&self) -> f64 {
-        let running = self.running.as_ref().filter(|running| running.stage.recipe != CREEP.recipe);
-        let is_wanted = |running: &&Running| {
-            self.is_pile() || (self.system.coulomb && running.stage.factorizes() && running.idle() > LOST)
-        };
-        let Some(running) = running.filter(is_wanted) else { return 0.0 };
-        let is_gaining = running.idle() <= GAINING || running.least_residual() <= self.best.residual;
-        self.step_cost() * if is_gaining { SHARE_BESIDE_PROGRESS } else { SHARE_BESIDE_SEARCH }
+        let running = self.running.as_ref().filter(|running| self.system.coulomb && !running.stage.gives_way);
+        running.map_or(0.0, |running| {
+            self.step_cost() * plan::sweeps_beside(running, self.costs(), self.best.residual)
+        })
     }
 
     pub(super) fn step(&mut self, task: &Task) {
@@ -292,7 +268,8 @@ impl Island {
             if stage.recipe == Recipe::Direct && self.tolerance > 0.0 && !self.schedule.is_warm() {
                 self.schedule.close(false);
             }
-            self.wanted_search = stage.search.filter(|_| self.best_residual() > FAR_OFF);
+            self.wanted_search =
+                stage.search.filter(|_| self.best_residual() > TUNING.least_suspect_residual);
             self.end_stage();
         }
     }
@@ -322,13 +299,7 @@ impl Island {
         let Some(running) = &mut self.running else { return false };
         let Some(to_go) = running.review(self.tolerance) else { return false };
         let steps = running.steps as f64;
-        let loses = |island: &Self| {
-            let affordable =
-                DIRECT_STEPS * island.factoring.step_cost(&island.system) / cost::iteration(&island.system);
-            let least = if island.is_pile() { LEAST_PILE_SHARE } else { LEAST_SHARE };
-            let is_slow = to_go > affordable || steps + to_go > MOST_FORESEEN_SHARE * affordable;
-            (is_slow && steps > least * affordable) || steps > MOST_SHARE * affordable
-        };
+        let loses = |island: &Self| plan::sweeps_give_way(steps, to_go, island.costs());
         if loses(self) && !self.is_whole {
             self.factoring.plan(&self.system, task);
         }
@@ -337,11 +308,12 @@ impl Island {
 
     fn end_stage(&mut self) {
         let Some(running) = self.running.take() else { return };
-        if running.stage.recipe == CREEP.recipe {
-            self.companion = self.is_pile().then_some(running);
+        if running.stage.recipe == ENDLESS_SWEEPS.recipe {
+            self.companion = self.costs().is_pile().then_some(running);
             return;
         }
-        self.companion.take_if(|companion| companion.least_residual() > FALLEN_BEHIND * self.best.residual);
+        self.companion
+            .take_if(|companion| companion.least_residual() > TUNING.fallen_behind * self.best.residual);
         running.engine.into_matrix().into_iter().for_each(|matrix| self.factoring.keep(Some(matrix)));
     }
 

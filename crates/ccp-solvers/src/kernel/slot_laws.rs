@@ -5,8 +5,8 @@
 
 use ccp_core::{Cones, Friction, Law, RowWeights};
 
+use super::simd::{LANES, Lanes, Wide};
 use super::slots::{Metric, Place, at, at_mut};
-use crate::kernel::simd::{LANES, Lanes, Wide};
 use crate::law::ellipsoid::{self, Short};
 
 /// Keeps the direction of a slip of zero finite.
@@ -37,13 +37,13 @@ struct Nearest<V> {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Laws {
+pub(crate) struct Laws {
     /// Of every constraint, in the problem's order.
-    pub(super) places: Vec<Place>,
-    pub(super) coulomb: bool,
+    pub(crate) places: Vec<Place>,
+    pub(crate) coulomb: bool,
     /// The length of a vector, and of all squares W.
-    pub(super) lanes: usize,
-    pub(super) weight_lanes: usize,
+    pub(crate) lanes: usize,
+    pub(crate) weight_lanes: usize,
     packs: Vec<Pack>,
     /// The first so many hold the problem's first rows, three in each lane.
     full_packs: usize,
@@ -53,12 +53,12 @@ pub(super) struct Laws {
 
 /// How the task's residual weighs the errors.
 #[derive(Debug, Default)]
-pub(super) struct Judged {
+pub(crate) struct Judged {
     /// w in each slot.
-    pub(super) metric: Metric,
+    pub(crate) metric: Metric,
     /// s in each of the problem's rows; empty if all are 1.
-    pub(super) stretch: Vec<f64>,
-    pub(super) is_scaled: bool,
+    pub(crate) stretch: Vec<f64>,
+    pub(crate) is_scaled: bool,
 }
 
 impl Pack {
@@ -96,7 +96,7 @@ fn gather(vector: &[Lanes], place: &Place) -> Short {
 impl Laws {
     /// Places the constraints. A circular cone is not packed if its tangents differ in compliance, or if its
     /// coefficient needs more than the natural map.
-    pub(super) fn load(&mut self, cones: &Cones, coulomb: bool, compliance: &[f64]) {
+    pub(crate) fn load(&mut self, cones: &Cones, coulomb: bool, compliance: &[f64]) {
         self.coulomb = coulomb;
         self.places.clear();
         self.packs.clear();
@@ -168,13 +168,13 @@ impl Laws {
         rows as usize
     }
 
-    pub(super) fn packs(&self) -> usize {
+    pub(crate) fn packs(&self) -> usize {
         self.packs.len()
     }
 
     /// Copies one value for each of the problem's rows into the slots.
     #[inline(always)]
-    pub(super) fn scatter(&self, values: &[f64], vector: &mut [Lanes]) {
+    pub(crate) fn scatter(&self, values: &[f64], vector: &mut [Lanes]) {
         for (values, rows) in values
             .as_chunks::<{ 3 * LANES }>()
             .0
@@ -198,7 +198,7 @@ impl Laws {
         }
     }
 
-    pub(super) fn collect(&self, vector: &[Lanes], values: &mut [f64]) {
+    pub(crate) fn collect(&self, vector: &[Lanes], values: &mut [f64]) {
         for (values, rows) in values
             .as_chunks_mut::<{ 3 * LANES }>()
             .0
@@ -216,7 +216,7 @@ impl Laws {
 
     /// z ← T(z).
     #[inline(always)]
-    pub(super) fn map<V: Wide>(&self, metric: &Metric, z: &mut [Lanes]) {
+    pub(crate) fn map<V: Wide>(&self, metric: &Metric, z: &mut [Lanes]) {
         self.map_packs::<V>(self.coulomb, metric, z);
         self.map_others(metric, z, None);
     }
@@ -233,7 +233,7 @@ impl Laws {
 
     /// z ← T(z), and W = T′/R.
     #[inline(always)]
-    pub(super) fn linearize<V: Wide>(&self, metric: &Metric, z: &mut [Lanes], weights: &mut [Lanes]) {
+    pub(crate) fn linearize<V: Wide>(&self, metric: &Metric, z: &mut [Lanes], weights: &mut [Lanes]) {
         let (zero, one) = (V::zero(), V::splat(1.0));
         let packs = self.packs.iter().zip(z.as_chunks_mut::<3>().0).zip(weights.as_chunks_mut::<9>().0);
         for (index, ((pack, rows), square)) in packs.enumerate() {
@@ -277,7 +277,7 @@ impl Laws {
 
     /// out ← out − Wx.
     #[inline(always)]
-    pub(super) fn subtract_weighted<V: Wide>(&self, weights: &[Lanes], x: &[Lanes], out: &mut [Lanes]) {
+    pub(crate) fn subtract_weighted<V: Wide>(&self, weights: &[Lanes], x: &[Lanes], out: &mut [Lanes]) {
         let packs =
             weights.as_chunks::<9>().0.iter().zip(x.as_chunks::<3>().0).zip(out.as_chunks_mut::<3>().0);
         for ((square, x), out) in packs.take(self.packs.len()) {
@@ -301,7 +301,7 @@ impl Laws {
 
     /// The squared length of the residual's numerator, without its floors.
     #[inline(always)]
-    pub(super) fn squared_error<V: Wide>(
+    pub(crate) fn squared_error<V: Wide>(
         &self,
         judged: &Judged,
         (y, u): (&[Lanes], &[Lanes]),
@@ -343,7 +343,7 @@ impl Laws {
 
     /// Moves z to where every contact sticks unless it opens by over `margin`, a velocity.
     #[inline(always)]
-    pub(super) fn assume_sticking<V: Wide>(&self, metric: &Metric, margin: f64, z: &mut [Lanes]) {
+    pub(crate) fn assume_sticking<V: Wide>(&self, metric: &Metric, margin: f64, z: &mut [Lanes]) {
         for (index, rows) in z.as_chunks_mut::<3>().0.iter_mut().enumerate().take(self.packs.len()) {
             let normal = V::load(&metric.inverse[3 * index]).mul_add(V::splat(margin), V::load(&rows[0]));
             *rows = [normal.stored(), Lanes::default(), Lanes::default()];

@@ -1,26 +1,16 @@
-//! The default solver: cheap iterations on the whole problem, then stages on each island.
-
-mod cost;
-mod factoring;
-mod island;
-mod running;
-mod stages;
+//! The stages as a method: on the whole problem at first, then on each island.
 
 use rayon::prelude::*;
 
-use island::{Island, State};
-
-use super::proof;
+use super::island::{Island, State};
+use super::tuning::TUNING;
+use super::{cost, factoring};
+use crate::certificate;
 use crate::driver::{Method, Step, Task};
 use crate::error::SolveError;
 use crate::system::{ResidualScale, Scaling};
 
-/// Nanoseconds of work in one step from which islands are shared among threads.
-const PARALLEL_WORK: f64 = 50_000.0;
-/// How often to aim lower when the islands are done but the problem's own residual disagrees.
-const MOST_TIGHTENINGS: usize = 4;
-
-pub(crate) fn start(task: &Task) -> Result<Box<dyn Method + '_>, SolveError> {
+pub(crate) fn start_stages(task: &Task) -> Result<Box<dyn Method + '_>, SolveError> {
     let (system, coupling) = task.system(Scaling::Anisotropic)?;
     let (scale, active) = (system.residual_scale, vec![Island::whole(system, coupling, task)]);
     Ok(Box::new(Staged {
@@ -69,12 +59,13 @@ impl Staged<'_> {
         (self.active, self.settled) = (islands, Some((impulses, residual)));
     }
 
-    /// Looks for a proof that there is no solution, if a stage has failed.
-    fn prove(&mut self) -> Option<Vec<f64>> {
+    /// Looks for a certificate of infeasibility, if a stage has failed.
+    fn find_conflict(&mut self) -> Option<Vec<f64>> {
         let effort = self.active.iter_mut().filter_map(Island::take_search).max()?;
         let (task, mut impulses) = (self.task, self.task.start().to_vec());
         self.impulses(&mut impulses);
-        let certificate = proof::search(task.problem(), task.model(), &impulses, effort, &task.machine)?;
+        let certificate =
+            certificate::search(task.problem(), task.model(), &impulses, effort, &task.machine)?;
         // A slighter conflict need not keep the solve from its tolerance.
         (certificate.residual_floor() > task.tolerance()).then(|| certificate.direction().to_vec())
     }
@@ -85,13 +76,13 @@ impl Method for Staged<'_> {
         if self.active.is_empty() {
             self.tightenings += 1;
             self.active.extend(self.resting.extract_if(.., Island::tighten));
-            if self.active.is_empty() || self.tightenings > MOST_TIGHTENINGS {
+            if self.active.is_empty() || self.tightenings > TUNING.most_tightenings {
                 return Step::Finished;
             }
         }
         let task = self.task;
         let shared = task.threads() > 1 && self.active.len() > 1;
-        if shared && self.active.iter().map(Island::step_cost).sum::<f64>() > PARALLEL_WORK {
+        if shared && self.active.iter().map(Island::step_cost).sum::<f64>() > TUNING.parallel_work {
             self.active.par_iter_mut().for_each(|island| island.step(task));
         } else {
             self.active.iter_mut().for_each(|island| island.step(task));
@@ -101,8 +92,8 @@ impl Method for Staged<'_> {
         if self.active[0].state == State::WantsSplit {
             self.split();
         }
-        if let Some(proof) = self.prove() {
-            return Step::Infeasible(proof);
+        if let Some(direction) = self.find_conflict() {
+            return Step::Infeasible(direction);
         }
         let rested = self.resting.len();
         self.resting.extend(self.active.extract_if(.., |island| island.state != State::Running));

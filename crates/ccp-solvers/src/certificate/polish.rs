@@ -1,4 +1,4 @@
-//! From a rough proof to one that holds to rounding.
+//! From a rough certificate to one that holds to rounding.
 //!
 //! An admissible y with Ey = 0 solves a contact problem without load. Proximal Newton finds the
 //! solution of that one nearest to its start, to the last digits.
@@ -17,9 +17,9 @@ use crate::system::{Scaling, Setup, System};
 
 /// Shares of the largest ray below which the others are dropped as noise; each is tried in turn.
 const NOISE: [f64; 2] = [1e-4, 1e-7];
-/// ‖Ay‖/‖y‖ above which y is nowhere near a proof.
+/// ‖Ay‖/‖y‖ above which y is nowhere near a certificate.
 const HOPELESS: f64 = 1e-2;
-/// A y that shrinks to this share of its start has no proof near it.
+/// A y that shrinks to this share of its start has no certificate near it.
 const VANISHED: f64 = 1e-3;
 const FIRST_EPSILON: f64 = 1e-4;
 const MOST_STEPS: usize = 30;

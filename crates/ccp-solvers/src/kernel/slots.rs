@@ -1,58 +1,58 @@
 //! Vectors with a slot for each row, in whole lanes.
 
-use crate::kernel::simd::{LANES, Lanes, Wide};
+use super::simd::{LANES, Lanes, Wide};
 
 /// The slots of one constraint's rows, and of its square W.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Place {
+pub(crate) struct Place {
     /// Its first row in the problem.
-    pub(super) row: u32,
-    pub(super) rows: u32,
-    pub(super) slot: u32,
-    pub(super) stride: u32,
-    pub(super) weight: u32,
+    pub(crate) row: u32,
+    pub(crate) rows: u32,
+    pub(crate) slot: u32,
+    pub(crate) stride: u32,
+    pub(crate) weight: u32,
     /// The rows that W is stored with.
-    pub(super) side: u32,
+    pub(crate) side: u32,
 }
 
 impl Place {
     #[inline(always)]
-    pub(super) fn slot(&self, row: usize) -> usize {
+    pub(crate) fn slot(&self, row: usize) -> usize {
         self.slot as usize + row * self.stride as usize
     }
 
     #[inline(always)]
-    pub(super) fn weight(&self, row: usize, column: usize) -> usize {
+    pub(crate) fn weight(&self, row: usize, column: usize) -> usize {
         self.weight as usize + (row * self.side as usize + column) * self.stride as usize
     }
 }
 
 #[inline(always)]
-pub(super) fn at(vector: &[Lanes], slot: usize) -> f64 {
+pub(crate) fn at(vector: &[Lanes], slot: usize) -> f64 {
     vector[slot / LANES].0[slot % LANES]
 }
 
 #[inline(always)]
-pub(super) fn at_mut(vector: &mut [Lanes], slot: usize) -> &mut f64 {
+pub(crate) fn at_mut(vector: &mut [Lanes], slot: usize) -> &mut f64 {
     &mut vector[slot / LANES].0[slot % LANES]
 }
 
 #[inline(always)]
-pub(super) fn reset(vector: &mut Vec<Lanes>, length: usize, value: f64) {
+pub(crate) fn reset(vector: &mut Vec<Lanes>, length: usize, value: f64) {
     vector.clear();
     vector.resize(length, Lanes([value; LANES]));
 }
 
 /// x ← x + length·step.
 #[inline(always)]
-pub(super) fn advance<V: Wide>(x: &mut [Lanes], length: f64, step: &[Lanes]) {
+pub(crate) fn advance<V: Wide>(x: &mut [Lanes], length: f64, step: &[Lanes]) {
     for (x, step) in x.iter_mut().zip(step) {
         V::load(step).mul_add(V::splat(length), V::load(x)).store(x);
     }
 }
 
 #[inline(always)]
-pub(super) fn inner<V: Wide>(a: &[Lanes], b: &[Lanes]) -> f64 {
+pub(crate) fn inner<V: Wide>(a: &[Lanes], b: &[Lanes]) -> f64 {
     let mut sum = V::zero();
     for (a, b) in a.iter().zip(b) {
         sum = V::load(a).mul_add(V::load(b), sum);
@@ -62,15 +62,15 @@ pub(super) fn inner<V: Wide>(a: &[Lanes], b: &[Lanes]) -> f64 {
 
 /// The weight R of each slot in the distance that a projection minimizes.
 #[derive(Debug, Default)]
-pub(super) struct Metric {
-    pub(super) weight: Vec<Lanes>,
-    pub(super) inverse: Vec<Lanes>,
+pub(crate) struct Metric {
+    pub(crate) weight: Vec<Lanes>,
+    pub(crate) inverse: Vec<Lanes>,
 }
 
 impl Metric {
     /// R ← base + share·added.
     #[inline(always)]
-    pub(super) fn set<V: Wide>(&mut self, base: &[Lanes], share: f64, added: &[Lanes]) {
+    pub(crate) fn set<V: Wide>(&mut self, base: &[Lanes], share: f64, added: &[Lanes]) {
         self.weight.clear();
         self.weight.extend_from_slice(base);
         advance::<V>(&mut self.weight, share, added);
@@ -78,7 +78,7 @@ impl Metric {
     }
 
     #[inline(always)]
-    pub(super) fn invert<V: Wide>(&mut self) {
+    pub(crate) fn invert<V: Wide>(&mut self) {
         self.inverse.resize(self.weight.len(), Lanes::default());
         for (inverse, weight) in self.inverse.iter_mut().zip(&self.weight) {
             (V::splat(1.0) / V::load(weight)).store(inverse);
@@ -87,7 +87,7 @@ impl Metric {
 
     /// z ← y − u/R.
     #[inline(always)]
-    pub(super) fn descend<V: Wide>(&self, y: &[Lanes], u: &[Lanes], z: &mut [Lanes]) {
+    pub(crate) fn descend<V: Wide>(&self, y: &[Lanes], u: &[Lanes], z: &mut [Lanes]) {
         for (((z, y), u), inverse) in z.iter_mut().zip(y).zip(u).zip(&self.inverse) {
             V::load(u).mul_sub_from(V::load(inverse), V::load(y)).store(z);
         }

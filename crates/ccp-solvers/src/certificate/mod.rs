@@ -1,10 +1,11 @@
-//! The search for a proof that a problem has no solution.
+//! The search for a certificate of infeasibility.
 //!
-//! A proof is an admissible y with Dy = 0, Cy = 0 and bᵀy < 0. Most involve a few constraints, on
+//! A certificate is an admissible y with Dy = 0, Cy = 0 and bᵀy < 0. Most involve a few constraints, on
 //! which a solve's error or its impulses pile up. So the search minimizes bᵀy over such y of unit
 //! size on growing sets of suspects, and polishes the result until the problem itself accepts it.
 
 mod polish;
+#[cfg(feature = "clarabel")]
 mod program;
 mod rays;
 
@@ -32,7 +33,7 @@ impl Effort {
     }
 }
 
-/// False if a glance at b shows that there is no proof.
+/// False if a glance at b shows that there is no certificate.
 pub(crate) fn is_conceivable(problem: &Problem, model: Model) -> bool {
     Rays::new(problem, model).can_do_negative_work()
 }
@@ -64,7 +65,10 @@ pub(crate) fn search(
         suspects.sort_unstable();
         suspects.dedup();
         let chosen = rays.subset(&suspects);
+        #[cfg(feature = "clarabel")]
         let rough = program::most_negative_work(&chosen, machine);
+        #[cfg(not(feature = "clarabel"))]
+        let rough = Some(chosen.read(impulses));
         if let Some(certificate) = rough.and_then(|rough| polish::polish(&chosen, &rough, machine, &accept)) {
             return Some(certificate);
         }

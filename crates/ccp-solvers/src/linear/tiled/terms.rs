@@ -1,9 +1,9 @@
 //! One constraint's part of DWDᵀ, of Df and of Dᵀv.
 
 use super::panels::Panel;
-use super::slots::{Place, at, at_mut};
 use super::tiles::Tile;
 use crate::kernel::simd::{LANES, Lanes, Wide};
+use crate::kernel::slots::{Place, at, at_mut};
 
 /// A constraint's columns of D.
 #[derive(Clone, Copy)]

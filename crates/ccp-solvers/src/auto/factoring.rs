@@ -3,13 +3,10 @@
 use ccp_core::Form;
 
 use super::cost;
-use super::stages::is_linear;
+use super::tuning::TUNING;
 use crate::driver::Task;
 use crate::linear::{NewtonMatrix, Plan};
 use crate::system::{Setup, System};
-
-/// Joints alone are factored in the more accurate dual space, unless it couples this many times more pairs.
-const DUAL_BIAS: usize = 50;
 
 pub(super) enum Factoring {
     Unplanned {
@@ -34,8 +31,10 @@ impl Factoring {
     pub(super) fn plan(&mut self, system: &System, task: &Task) {
         let Self::Unplanned { has_symmetric_factors } = *self else { return };
         let pattern = &system.pattern;
-        let dual_suits =
-            || is_linear(system) && pattern.coupled_pairs(false) <= DUAL_BIAS * pattern.coupled_pairs(true);
+        let dual_suits = || {
+            system.is_linear()
+                && pattern.coupled_pairs(false) <= TUNING.dual_bias * pattern.coupled_pairs(true)
+        };
         let form = task.form().or_else(|| dual_suits().then_some(Form::Dual));
         let plan = Plan::new(pattern, form, has_symmetric_factors && !system.coulomb, &task.machine);
         *self = plan.map_or_else(|| Self::too_large(task), |plan| Self::Planned(Box::new(plan), None));

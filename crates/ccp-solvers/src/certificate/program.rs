@@ -1,4 +1,4 @@
-//! The conic program whose answer is a rough proof: minimize bᵀy over admissible y with Ey = 0 and
+//! The conic program whose answer is a rough certificate: minimize bᵀy over admissible y with Ey = 0 and
 //! normal impulses that add up to at most 1.
 
 use clarabel::algebra::CscMatrix;

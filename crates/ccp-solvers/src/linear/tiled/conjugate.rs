@@ -1,9 +1,9 @@
 //! Conjugate gradients on the tiles of a symmetric H, for when its factor would fill in too much.
 
 use super::minimum_degree::Elimination;
-use super::slots::{advance, inner, reset};
 use super::tiles::{Tile, each_column, load};
 use crate::kernel::simd::{Lanes, Wide};
+use crate::kernel::slots::{advance, inner, reset};
 
 /// A system that takes more is so stiff that other methods do better.
 const MOST_ITERATIONS: usize = 150;

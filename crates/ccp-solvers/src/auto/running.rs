@@ -1,20 +1,11 @@
 //! One stage as it runs.
 
-use super::stages::Stage;
+use super::stage::Stage;
+use super::tuning::TUNING;
 use crate::driver::{CheckSchedule, ProgressTracker, Step};
 use crate::engine::Engine;
 use crate::support::small::Vec3;
 use crate::system::System;
-
-/// A stage makes progress when it halves the residual.
-const PROGRESS: f64 = 0.5;
-/// A first-order method's rate is taken over at least this many iterations.
-const SHORTEST_REVIEW: usize = 16;
-/// No rate is followed further than to this residual.
-const LEAST_RESIDUAL: f64 = 1e-14;
-/// Smoothing an iterate costs less than the steps that it saves from this step on, and below this rate.
-const SMOOTHED_FROM: usize = 128;
-const SMOOTHED_BELOW: f64 = 0.04;
 
 pub(super) struct Iterate {
     pub(super) x: Vec<Vec3>,
@@ -56,7 +47,7 @@ impl Running {
             engine,
             checks: CheckSchedule::new(tolerance, residual),
             steps: 0,
-            progress: ProgressTracker::new(PROGRESS, f64::INFINITY),
+            progress: ProgressTracker::new(TUNING.progress, f64::INFINITY),
             estimate: None,
             least_estimate: f64::INFINITY,
             least_residual: f64::INFINITY,
@@ -74,7 +65,7 @@ impl Running {
         self.steps += 1;
         self.estimate = if let Step::Estimated(estimate) = outcome { Some(estimate) } else { None };
         self.least_estimate = self.least_estimate.min(self.estimate.unwrap_or(f64::INFINITY));
-        self.is_spent = outcome == Step::Finished || self.steps >= self.stage.most_steps;
+        self.is_spent = outcome == Step::Finished || self.steps >= self.stage.limits.most_steps;
         self.is_spent || self.stage.factorizes() || self.checks.is_due(self.steps, self.estimate)
     }
 
@@ -84,7 +75,8 @@ impl Running {
 
     /// Measures the iterate, smoothed where that pays, and keeps it in `best` if it is better.
     pub(super) fn measure(&mut self, system: &System, best: &mut Iterate) {
-        let pays = self.is_smoothed || (self.steps >= SMOOTHED_FROM && self.rate < SMOOTHED_BELOW);
+        let pays = self.is_smoothed
+            || (self.steps >= TUNING.smoothed_from && self.rate < TUNING.smoothed_below_rate);
         let smoothed = pays.then(|| self.engine.smoothed(system)).flatten();
         let Some((x, residual)) = smoothed else { return self.glance(system, best) };
         best.take_if_better(x, residual);
@@ -120,18 +112,21 @@ impl Running {
     }
 
     pub(super) fn is_over(&self) -> bool {
-        self.is_spent || self.progress.idle() >= self.stage.patience
+        self.is_spent || self.progress.idle() >= self.stage.limits.patience
     }
 
     /// When a review is due: the iterations to the tolerance, at the rate since the last one.
     pub(super) fn review(&mut self, tolerance: f64) -> Option<f64> {
         let (since, before) = self.reviewed;
-        if since > 0 && self.steps < since + (since / 2).max(SHORTEST_REVIEW) {
+        if since > 0 && self.steps < since + (since / 2).max(TUNING.shortest_review) {
             return None;
         }
         self.reviewed = (self.steps, self.least_estimate);
         self.rate = (before / self.least_estimate).ln() / (self.steps - since) as f64;
-        let to_go = (self.checks.predict(self.least_estimate) / tolerance.max(LEAST_RESIDUAL)).ln().max(0.0)
+        let to_go = (self.checks.predict(self.least_estimate)
+            / tolerance.max(TUNING.least_foreseen_residual))
+        .ln()
+        .max(0.0)
             / self.rate;
         (since > 0).then_some(if to_go.is_nan() { f64::INFINITY } else { to_go })
     }

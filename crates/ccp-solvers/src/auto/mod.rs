@@ -1,0 +1,26 @@
+//! Every choice that `auto` makes. `plan` says what it does with a problem, and `tuning` has the numbers.
+
+mod cost;
+mod factoring;
+mod island;
+mod islands;
+mod plan;
+mod running;
+mod schedule;
+mod stage;
+mod tuning;
+
+use ccp_core::Form;
+
+pub(crate) use islands::{modelled_costs, start_stages};
+pub(crate) use plan::suits_dense_path;
+
+use crate::driver::{Method, Task};
+use crate::engine::velocities::{self, Role};
+use crate::error::SolveError;
+
+pub(crate) const OPENING: Role = Role { allowance: plan::opening_allowance, next: Some(start_stages) };
+
+pub(crate) fn start(task: &Task) -> Result<Box<dyn Method + '_>, SolveError> {
+    if task.form() == Some(Form::Dual) { start_stages(task) } else { velocities::start(task, OPENING) }
+}
