@@ -3,53 +3,47 @@
 use std::fs::read_to_string;
 use std::path::Path;
 
-/// Assumed where the system does not say.
-const FALLBACK: usize = 4 << 30;
+use sysinfo::{MemoryRefreshKind, System};
 
 /// The bytes that the machine, the process's control groups and its resource limits still allow.
-/// Where the system does not say, it is 4 GiB.
 pub fn available_memory() -> usize {
-    available_under(Path::new("/"))
+    let mut system = System::new();
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let free = system.available_memory().min(left_within_limits(Path::new("/")));
+    usize::try_from(free).unwrap_or(usize::MAX)
 }
 
 /// The number that follows a label at the start of a line.
-fn number(path: &Path, label: &str) -> Option<usize> {
+fn number(path: &Path, label: &str) -> Option<u64> {
     let text = read_to_string(path).ok()?;
     text.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
 }
 
-fn available_under(root: &Path) -> usize {
-    let kilobytes = |file: &str, label: &str| Some(number(&root.join(file), label)?.saturating_mul(1024));
-    let left = |limit: Option<usize>, used: &str| {
-        Some(limit?.saturating_sub(kilobytes("proc/self/status", used).unwrap_or(0)))
-    };
-    let resource = |label: &str| number(&root.join("proc/self/limits"), label);
-    let limits = [
-        kilobytes("proc/meminfo", "MemAvailable:"),
-        left(group_limit(root), "VmRSS:"),
-        left(resource("Max address space"), "VmSize:"),
-        left(resource("Max data size"), "VmData:"),
-    ];
-    limits.into_iter().flatten().min().unwrap_or(FALLBACK)
-}
-
-/// The least limit of the process's control group and of those around it, in either version of
-/// control groups. A batch system sets it on the job, some levels above the task.
-fn group_limit(root: &Path) -> Option<usize> {
-    let membership = read_to_string(root.join("proc/self/cgroup")).ok()?;
-    let limits = membership.lines().filter_map(|line| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        let (mount, file) = match controllers {
-            "" => ("sys/fs/cgroup", "memory.max"),
-            _ if controllers.split(',').any(|name| name == "memory") => {
-                ("sys/fs/cgroup/memory", "memory.limit_in_bytes")
+/// What Linux's limits on this process leave. `sysinfo` reads no resource limit and only the outermost
+/// control group, while a batch system limits the job, some levels inside that.
+fn left_within_limits(root: &Path) -> u64 {
+    let resources = [("Max address space", "VmSize:"), ("Max data size", "VmData:")].map(|(limit, used)| {
+        let limit = number(&root.join("proc/self/limits"), limit)?;
+        Some(limit.saturating_sub(1024 * number(&root.join("proc/self/status"), used)?))
+    });
+    let membership = read_to_string(root.join("proc/self/cgroup")).unwrap_or_default();
+    let groups = membership.lines().map(|line| {
+        // The cache of files is not counted as used, since the system gives it up on demand.
+        let (mount, limit, used, group) = match line.split_once(':')?.1.split_once(':')? {
+            ("", group) => ("sys/fs/cgroup", "memory.max", ["anon ", "shmem "], group),
+            (controllers, group) if controllers.split(',').any(|name| name == "memory") => {
+                ("sys/fs/cgroup/memory", "memory.limit_in_bytes", ["total_rss ", "total_shmem "], group)
             }
             _ => return None,
         };
-        let groups = Path::new(group.trim_start_matches('/')).ancestors();
-        groups.filter_map(|group| number(&root.join(mount).join(group).join(file), "")).min()
+        let left = |group: &Path| {
+            let folder = root.join(mount).join(group);
+            let used = used.iter().filter_map(|label| number(&folder.join("memory.stat"), label));
+            Some(number(&folder.join(limit), "")?.saturating_sub(used.sum()))
+        };
+        Path::new(group.trim_start_matches('/')).ancestors().filter_map(left).min()
     });
-    limits.min()
+    groups.chain(resources).flatten().min().unwrap_or(u64::MAX)
 }
 
 #[cfg(test)]
@@ -57,35 +51,28 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_job_s_limit_counts_in_a_group_nested_inside_it() {
-        let layouts = [
+    fn a_job_s_limit_counts_in_a_nested_group_less_what_all_its_processes_use() {
+        for (membership, job, limit, used) in [
+            ("0::/slurm/job/step", "slurm/job", "memory.max", "anon 300\nfile 500\nshmem 50"),
             (
-                "0::/slurm/job_7/step_0/task_0",
-                "slurm/job_7/memory.max",
-                "slurm/job_7/step_0/memory.max",
-                "max",
+                "5:cpu:/\n4:memory:/slurm/job/step",
+                "memory/slurm/job",
+                "memory.limit_in_bytes",
+                "rss 0\ntotal_cache 500\ntotal_rss 300\ntotal_shmem 50",
             ),
-            (
-                "5:cpu:/\n4:memory:/slurm/job_7/step_0",
-                "memory/slurm/job_7/memory.limit_in_bytes",
-                "memory/slurm/job_7/step_0/memory.limit_in_bytes",
-                "9223372036854771712",
-            ),
-        ];
-        for (membership, job, step, unlimited) in layouts {
+        ] {
             let root = tempfile::tempdir().unwrap();
             let write = |file: &str, text: &str| {
                 let path = root.path().join(file);
                 std::fs::create_dir_all(path.parent().unwrap()).unwrap();
                 std::fs::write(path, text).unwrap();
             };
-            write("proc/meminfo", "MemAvailable: 900000 kB");
-            write("proc/self/status", "VmRSS: 100 kB");
             write("proc/self/cgroup", membership);
-            write(&format!("sys/fs/cgroup/{step}"), unlimited);
-            assert_eq!(available_under(root.path()), 900_000 * 1024);
-            write(&format!("sys/fs/cgroup/{job}"), "1024000");
-            assert_eq!(available_under(root.path()), 900 * 1024);
+            write(&format!("sys/fs/cgroup/{job}/step/{limit}"), "max");
+            assert_eq!(left_within_limits(root.path()), u64::MAX);
+            write(&format!("sys/fs/cgroup/{job}/{limit}"), "1000");
+            write(&format!("sys/fs/cgroup/{job}/memory.stat"), used);
+            assert_eq!(left_within_limits(root.path()), 650);
         }
     }
 }

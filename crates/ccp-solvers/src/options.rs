@@ -52,8 +52,8 @@ pub struct Options {
     pub time_limit: Option<Duration>,
     /// The most threads to use; all cores by default. Small problems use one.
     pub threads: Option<usize>,
-    /// The most bytes that the solve may take. N is formed or factored only in half of this, and in
-    /// half of what the system has left; otherwise `auto` iterates, and other solvers refuse.
+    /// The most bytes that the solve may take; by default what the system has left. N is formed or
+    /// factored only in half of this; otherwise `auto` iterates, and other solvers refuse.
     pub memory_limit: Option<usize>,
     /// The impulses to start from, in the problem's row order; zero by default.
     pub warm_start: Option<Vec<f64>>,

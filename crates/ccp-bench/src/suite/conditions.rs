@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::report::Cell;
 
+const DEFAULT_MEMORY: u64 = 8 << 30;
+
 /// The settings that all runs of a suite share. A run under other conditions is another run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -68,7 +70,7 @@ impl Default for Conditions {
             residual: None,
             max_iterations: None,
             time_limit: 60.0,
-            memory_limit: 8 << 30,
+            memory_limit: DEFAULT_MEMORY,
             threads: None,
             repeat: 1,
             mu: None,
@@ -138,7 +140,10 @@ impl Conditions {
         (spec.friction, spec.residual, spec.tol) =
             (text(self.friction), text(self.residual), Some(tolerance));
         (spec.max_iter, spec.time_limit) = (self.max_iterations, Some(self.time_limit));
-        (spec.threads, spec.memory_limit) = (self.threads, Some(self.memory_limit));
+        // The machine may have less than the default.
+        let has_less =
+            self.memory_limit == DEFAULT_MEMORY && (ccp_core::available_memory() as u64) < DEFAULT_MEMORY;
+        (spec.threads, spec.memory_limit) = (self.threads, (!has_less).then_some(self.memory_limit));
         spec
     }
 

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// This much is taken without asking the system, which costs more than a small solve.
 const NEGLIGIBLE: usize = 16 << 20;
 
-/// One solve's budget: half of its limit, and half of what the system has left. The rest is for the
-/// problem and the iterates. Clones share it.
+/// One solve's budget: half of its limit, or without one half of what the system has left. The rest is
+/// for the problem and the iterates. Clones share it.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Memory {
     /// `None` without a limit; else the limit and the bytes that are leased.
@@ -33,7 +33,7 @@ impl Memory {
 
     /// The bytes that may still be taken.
     pub(crate) fn room(&self) -> usize {
-        self.unleased().min(ccp_core::available_memory() / 2)
+        if self.account.is_some() { self.unleased() } else { ccp_core::available_memory() / 2 }
     }
 
     pub(crate) fn has_room(&self, bytes: usize) -> bool {
@@ -57,5 +57,17 @@ impl Drop for Lease {
         if let Some((bytes, leased)) = &self.0 {
             leased.fetch_sub(*bytes, Ordering::Relaxed);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_wins_over_what_the_system_has_left() {
+        let beyond = 4 * ccp_core::available_memory();
+        assert!(!Memory::new(None).has_room(beyond) && Memory::new(Some(2 * beyond)).has_room(beyond));
+        assert!(Memory::new(None).has_room(2 * NEGLIGIBLE) && !Memory::new(Some(100)).has_room(51));
     }
 }
