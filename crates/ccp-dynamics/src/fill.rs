@@ -5,7 +5,6 @@ use crate::error::{Error, Result, non_negative, positive, require};
 use crate::math::{Pose, Random, Rotation, Vec2, Vector};
 use crate::spec::{FillSpec, Lattice, RefillSpec};
 
-pub(crate) const MOST_BODIES: usize = 10_000_000;
 /// Lattice sites tried before a region counts as too narrow.
 const MOST_TRIALS: f64 = 2e8;
 /// The same, for layers in a row that hold no site.
@@ -81,27 +80,34 @@ fn room_at(profile: &[[f64; 2]], height: f64, radius: f64) -> f64 {
     slices.map(room).fold(f64::INFINITY, f64::min)
 }
 
-/// Copies of the `templates`, mixed in their shares.
-pub(crate) fn bodies(
-    spec: &FillSpec,
-    templates: &[Body],
-    planar: bool,
-    random: &mut Random,
-) -> Result<Vec<Body>> {
+/// Each of the `templates` with the number of its copies.
+pub(crate) fn mixture(spec: &FillSpec, templates: Vec<Body>) -> Result<Vec<(Body, usize)>> {
     require(!templates.is_empty(), "bodies", "must not be empty")?;
     require(templates.iter().all(Body::is_free), "bodies", "must all be free")?;
     let shares = if spec.shares.is_empty() { vec![1.0; templates.len()] } else { spec.shares.clone() };
     require(shares.len() == templates.len(), "shares", "needs one entry for each of the bodies")?;
     let total = shares.iter().map(|&share| non_negative("shares", share)).sum::<Result<f64>>()?;
     require(total > 0.0, "shares", "must not all be zero")?;
+    let (mut reached, mut made) = (0.0, 0);
+    let copies = |share: f64| {
+        reached += share;
+        let until = (reached / total * spec.count.size() as f64).round() as usize;
+        until - std::mem::replace(&mut made, until)
+    };
+    Ok(templates.into_iter().zip(shares.into_iter().map(copies)).collect())
+}
+
+/// The copies of a [`mixture`], shuffled over the lattice.
+pub(crate) fn bodies(
+    spec: &FillSpec,
+    mixture: &[(Body, usize)],
+    planar: bool,
+    random: &mut Random,
+) -> Result<Vec<Body>> {
     let (base, jitter) = (linear("base", spec.base, planar)?, non_negative("jitter", spec.jitter)?);
     let sites = sites(spec, planar)?;
-
-    let (mut picks, mut reached) = (Vec::with_capacity(spec.count.size()), 0.0);
-    for (template, share) in templates.iter().zip(shares) {
-        reached += share;
-        picks.resize((reached / total * spec.count.size() as f64).round() as usize, template);
-    }
+    let mut picks: Vec<_> =
+        mixture.iter().flat_map(|(body, copies)| std::iter::repeat_n(body, *copies)).collect();
     random.shuffle(&mut picks);
     let place = |(site, template): (Vector, &Body)| {
         let shift = random.vector() * jitter;

@@ -43,6 +43,7 @@ mod fill;
 mod geometry;
 mod joint;
 mod json;
+mod limits;
 mod link;
 mod linkage;
 mod material;

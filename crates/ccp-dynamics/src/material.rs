@@ -1,6 +1,7 @@
 //! The coefficients of each pair of materials.
 
 use crate::error::{Error, Result, fraction, non_negative, require};
+use crate::limits::MOST_MATERIALS;
 use crate::math::{Vector, direction};
 use crate::spec::{MaterialSpec, SceneSpec};
 
@@ -8,7 +9,6 @@ use crate::spec::{MaterialSpec, SceneSpec};
 pub(crate) const DEFAULT: &str = "default";
 /// Its friction, in a scene without materials.
 const DEFAULT_MU: f64 = 0.3;
-const MOST_MATERIALS: usize = 1000;
 
 /// The direction of anisotropic friction.
 #[derive(Debug, Clone, Copy)]

@@ -4,9 +4,8 @@ use ccp_solvers::{Registry, Session, SolveSpec, SpecError};
 
 use crate::error::{Error, Result, non_negative, positive, require};
 use crate::json::Whole;
+use crate::limits::MOST_STEPS;
 use crate::spec::SceneSpec;
-
-const MOST_STEPS: f64 = 1e9;
 
 pub(crate) struct Settings {
     pub(crate) session: Session,
@@ -17,7 +16,7 @@ impl Settings {
     pub(crate) fn new(scene: &SceneSpec) -> Result<Self> {
         let steps = positive("duration", scene.duration)? / scene.step;
         require(
-            steps <= MOST_STEPS,
+            steps <= MOST_STEPS as f64,
             "duration",
             format_args!("takes {steps:.1e} steps; the most is {MOST_STEPS:e}"),
         )?;

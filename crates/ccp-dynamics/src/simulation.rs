@@ -18,7 +18,7 @@ use crate::settings::Settings;
 use crate::sites::Placement;
 use crate::spec::{Level, Scheme};
 use crate::world::World;
-use crate::{Record, Scene, Warning};
+use crate::{Record, Scene, Warning, limits};
 
 /// The most times that one step is solved for further contacts, and for its joints.
 const MOST_SOLVES: usize = 32;
@@ -252,6 +252,11 @@ impl Simulation {
     /// Solves the step, and again while its motion needs further contacts or bends a joint unforeseen.
     /// On success the contacts are those of the last solve; on failure nothing has changed.
     fn solve_step(&mut self) -> Result<Solved> {
+        if self.options().memory_limit.is_none() {
+            let more =
+                self.contacts.len().saturating_sub(self.records.last().map_or(0, |last| last.contacts));
+            limits::check_memory(more).map_err(|error| self.failure(error))?;
+        }
         let depth = match self.world.level {
             Level::Velocity => Depth::Through,
             Level::Position if self.scene.has_budget() => Depth::Coarse,

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use crate::body::{Body, Twist, linear};
 use crate::collision::Reach;
 use crate::error::{Error, Result, fraction, non_negative, positive, require};
-use crate::fill::{self, MOST_BODIES, Refill};
+use crate::fill::{self, Refill};
 use crate::geometry::Geometry;
 use crate::joint::Joint;
+use crate::limits::{MOST_SHAPES, MOST_WALLS, at_most};
 use crate::material::{self, Materials};
 use crate::math::{Random, Vector};
 use crate::spec::{BodySpec, Level, SceneSpec, Scheme};
@@ -216,18 +217,28 @@ fn build_bodies(scene: &SceneSpec, materials: &Materials) -> Result<Vec<Body>> {
         Body::new(spec, material, scene.planar)
     };
     let mut bodies = each("bodies", &scene.bodies, build)?;
+    let parts = || bodies.iter().flat_map(|body| &body.kind.parts);
+    at_most(
+        "bodies",
+        parts().filter(|part| part.geometry.is_wall()).count(),
+        MOST_WALLS,
+        "planes and bands of vessels",
+    )?;
+    let mut shapes = parts().count();
+    at_most("bodies", shapes, MOST_SHAPES, "shapes")?;
+    // Every fill is sized before any is made.
+    let mut mixtures = each("fills", &scene.fills, |spec| {
+        let mixture = fill::mixture(spec, each("bodies", &spec.bodies, build)?)?;
+        let parts = mixture.iter().map(|(body, copies)| body.kind.parts.len().saturating_mul(*copies));
+        shapes = parts.fold(shapes, usize::saturating_add);
+        at_most("count", shapes, MOST_SHAPES, "shapes").map(|()| mixture)
+    })?
+    .into_iter();
     // Stream 0 belongs to the start; each step has its own.
     let mut random = Random::new(scene.seed.0, 0);
     each("fills", &scene.fills, |spec| {
-        let room = MOST_BODIES.saturating_sub(bodies.len());
-        require(
-            spec.count.size() <= room,
-            "count",
-            format_args!("a scene holds at most {MOST_BODIES} bodies"),
-        )?;
-        let templates = each("bodies", &spec.bodies, build)?;
-        bodies.append(&mut fill::bodies(spec, &templates, scene.planar, &mut random)?);
-        Ok(())
+        let mixture = mixtures.next().unwrap_or_default();
+        fill::bodies(spec, &mixture, scene.planar, &mut random).map(|more| bodies.extend(more))
     })?;
     require(bodies.iter().any(Body::is_free), "bodies", "the scene has no free body")?;
 

@@ -18,6 +18,7 @@ use self::travel::Travel;
 use crate::body::{Body, Twist};
 use crate::error::{Error, Result};
 use crate::geometry::{Geometry, Part};
+use crate::limits::MOST_CONTACTS;
 
 /// The overlap of two free bodies that a step on a budget accepts, as a share of the thinner one's half width.
 const COARSE: f64 = 0.02;
@@ -219,6 +220,7 @@ impl Detector {
                 let Some(bounding) = wall.touch(ball.centre, solid.bound, within) else { continue };
                 if wanted([collider, solid]) && !apart([collider, solid]) {
                     lister.on_wall([collider, solid], &wall, bounding, within);
+                    check_count(lister.contacts)?;
                 }
             }
         }
@@ -245,7 +247,19 @@ impl Detector {
             } else {
                 lister.solids(pair, within);
             }
+            check_count(lister.contacts)?;
         }
         Ok(())
+    }
+}
+
+#[inline]
+fn check_count(contacts: &[Contact]) -> Result<()> {
+    match contacts.len() {
+        ..=MOST_CONTACTS => Ok(()),
+        _ => Err(Error::new(
+            "bodies",
+            format!("a step has at most {MOST_CONTACTS} contacts, but these make more"),
+        )),
     }
 }

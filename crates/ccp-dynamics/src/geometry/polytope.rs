@@ -4,6 +4,7 @@ use parry3d_f64::shape::ConvexPolyhedron;
 use parry3d_f64::transformation::try_convex_hull;
 
 use crate::error::{Error, Result, require};
+use crate::limits::{MOST_HULL_POINTS, at_most};
 use crate::math::{Vector, vector};
 
 #[derive(Debug)]
@@ -40,6 +41,7 @@ impl Polytope {
 
     /// The hull of the points, moved so that the returned centre is its origin.
     pub(crate) fn hull(points: &[[f64; 3]]) -> Result<(Self, Vector)> {
+        at_most("", points.len(), MOST_HULL_POINTS, "points in a hull")?;
         let flat = || Error::new("", "must hold at least four points that do not lie in one plane");
         let points = points.iter().map(|&point| vector("", point)).collect::<Result<Vec<_>>>()?;
         let centre = points.iter().sum::<Vector>() / points.len() as f64;

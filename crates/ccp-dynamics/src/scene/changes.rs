@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::error::{Error, Result, fraction, non_negative, positive, require};
-use crate::fill::MOST_BODIES;
+use crate::limits::MOST_SHAPES;
 use crate::spec::{MaterialSpec, SceneSpec};
 use crate::{json, material};
 
@@ -66,7 +66,7 @@ impl<'a> Changes<'a> {
     }
 
     pub(super) fn count(&mut self, default: usize) -> Result<usize> {
-        self.whole("count", default, 1..=MOST_BODIES)
+        self.whole("count", default, 1..=MOST_SHAPES)
     }
 
     pub(super) fn whole(
