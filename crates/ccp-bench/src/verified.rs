@@ -1,5 +1,7 @@
 //! The table and the files of a verification.
 
+use std::path::PathBuf;
+
 use ccp_verify::{Property, Verification};
 use serde_json::json;
 
@@ -35,14 +37,16 @@ pub fn verification_table(verification: &Verification) -> Table {
 
 /// Writes `summary.csv` and `summary.tex`. Each failure gets a folder of its family's name, with
 /// `problem.json`, `explanation.txt`, a solution in `expected.json` and the solver's in `answer.json`.
-/// If only a restatement failed, `original.json` is the problem before it.
-pub fn save_verification(verification: &Verification, mut folder: OutputFolder) -> Result<(), Error> {
+/// If only a restatement failed, `original.json` is the problem before it. Returns where the files are:
+/// an interrupted run does not replace an earlier one.
+pub fn save_verification(verification: &Verification, mut folder: OutputFolder) -> Result<PathBuf, Error> {
+    folder.set_aside_unless(verification.is_complete);
     folder.tabulate("summary", &verification_table(verification))?;
     for failure in verification.failures() {
         let name = |file: &str| format!("{}/{file}", failure.case().family());
-        ccp_io::write(folder.enter(&name("problem.json"))?, failure.problem())?;
+        ccp_io::write(folder.stage(&name("problem.json"))?, failure.problem())?;
         if failure.property() != Property::Answer {
-            ccp_io::write(folder.enter(&name("original.json"))?, &failure.case().problem())?;
+            ccp_io::write(folder.stage(&name("original.json"))?, &failure.case().problem())?;
         }
         for (file, impulses) in [("expected.json", failure.expected()), ("answer.json", failure.answer())] {
             let Some(impulses) = impulses else { continue };
@@ -50,5 +54,5 @@ pub fn save_verification(verification: &Verification, mut folder: OutputFolder) 
         }
         folder.write(&name("explanation.txt"), format!("{failure}\n"))?;
     }
-    folder.remove_earlier(|_| false)
+    folder.replace_earlier(|_| false)
 }

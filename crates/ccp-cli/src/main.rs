@@ -63,6 +63,9 @@ fn run() -> Outcome {
 }
 
 fn main() -> ExitCode {
+    // A write past `ulimit -f` then fails as on a full disk, and is cleared up.
+    #[cfg(unix)]
+    let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGXFSZ).thread_block();
     match run() {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(1),

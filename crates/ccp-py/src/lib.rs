@@ -7,6 +7,8 @@ mod bench;
 mod borrowed;
 mod caller;
 mod errors;
+mod exclusive;
+mod ids;
 mod laws;
 mod own;
 mod parts;
@@ -35,10 +37,12 @@ mod _core {
     #[pymodule_export]
     use super::simulate::{Run, Stepper, scenes, simulate};
     #[pymodule_export]
-    use super::solve::{Workspace, compare, parse_bytes, plot, solve, solver_list, solvers};
+    use super::solve::{Workspace, compare, parse_bytes, plot, solve, solver_list, solvers, write_file};
     #[pymodule_export]
     use super::verify::verify;
 
+    #[pymodule_export]
+    const MOST_RUNS: usize = ccp_bench::suite::MOST_RUNS;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

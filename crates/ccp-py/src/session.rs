@@ -11,6 +11,8 @@ use pyo3::types::{PyDict, PyFloat};
 use crate::borrowed::{Matrix, entries, vector};
 use crate::caller::released;
 use crate::errors::{from_solve, invalid};
+use crate::exclusive::exclusive;
+use crate::ids::Ids;
 use crate::laws;
 use crate::problem::{Problem, Vector, values};
 use crate::solve::{fields, parse_spec};
@@ -29,11 +31,13 @@ struct Interruption {
     raised: Option<PyErr>,
 }
 
-#[pyclass(module = "ccp._core")]
-pub struct Session {
+#[pyclass(frozen, module = "ccp._core")]
+pub struct Session(Mutex<State>);
+
+struct State {
     session: ccp_solvers::Session,
     interruption: Arc<Mutex<Interruption>>,
-    ids: Vec<u64>,
+    ids: Ids,
 }
 
 #[pymethods]
@@ -50,46 +54,51 @@ impl Session {
             }
         });
         let solver = spec.solver(&Registry::default()).map_err(invalid)?;
-        Ok(Self { session: ccp_solvers::Session::new(solver, options), interruption, ids: Vec::new() })
+        let session = ccp_solvers::Session::new(solver, options);
+        Ok(Self(Mutex::new(State { session, interruption, ids: Ids::default() })))
     }
 
-    fn reset(&mut self) {
-        self.session.reset();
+    fn reset(&self) -> PyResult<()> {
+        exclusive(&self.0, "Session").map(|mut state| state.session.reset())
     }
 
     /// The last solve's problem.
-    fn problem(&self) -> Option<Problem> {
-        self.session.solution().map(|solution| Problem(solution.problem().clone()))
+    fn problem(&self) -> PyResult<Option<Problem>> {
+        Ok(exclusive(&self.0, "Session")?
+            .session
+            .solution()
+            .map(|solution| Problem(solution.problem().clone())))
     }
 
     /// `ids` goes by the constraints' order in the caller's rows, and `start` by the problem's own rows.
     fn solve<'py>(
-        &mut self,
+        &self,
         py: Python<'py>,
         problem: &Problem,
         ids: Option<Object<'py>>,
         start: Option<Vector>,
     ) -> PyResult<Solved<'py>> {
-        let problem = &problem.0;
-        self.read_ids(ids.as_ref())?;
+        let (problem, mut state) = (&problem.0, exclusive(&self.0, "Session")?);
+        state.ids.read(ids.as_ref())?;
         if let Some(file_rows) = problem.file_rows() {
             let mut order: Vec<_> =
                 problem.cones().constraints().map(|(_, rows)| file_rows[rows.start]).zip(0..).collect();
             order.sort_unstable();
-            if order.len() == self.ids.len() {
+            let numbers = &mut state.ids.numbers;
+            if order.len() == numbers.len() {
                 order
                     .iter()
-                    .zip(self.ids.clone())
-                    .for_each(|(&(_, own), id): (&(usize, usize), u64)| self.ids[own] = id);
+                    .zip(numbers.clone())
+                    .for_each(|(&(_, own), id): (&(usize, usize), u64)| numbers[own] = id);
             }
         }
-        self.session.options_mut().warm_start = start.as_ref().map(values);
-        self.run(py, problem.rows(), ids.is_some(), |session, ids| session.solve(problem, ids).map(drop))
+        state.session.options_mut().warm_start = start.as_ref().map(values);
+        state.run(py, problem.rows(), ids.is_some(), |session, ids| session.solve(problem, ids).map(drop))
     }
 
     /// `None` if an array cannot be read where it lies.
     fn solve_arrays<'py>(
-        &mut self,
+        &self,
         py: Python<'py>,
         arrays: (Object<'py>, Object<'py>, Object<'py>, Object<'py>, Option<Object<'py>>),
         cones: (Object<'py>, usize, usize, usize),
@@ -115,35 +124,17 @@ impl Session {
         arrays = arrays.with_unilaterals(unilaterals).with_bilaterals(bilaterals);
         arrays = compliance.iter().flatten().map(Matrix::view).fold(arrays, Arrays::with_compliance);
         arrays = laws.as_deref().into_iter().fold(arrays, Arrays::with_laws);
-        self.read_ids(ids.as_ref())?;
-        self.run(py, entries(&b).len(), ids.is_some(), |session, ids| {
-            session.solve_arrays(&arrays, ids).map(drop)
-        })
-        .map(Some)
+        let mut state = exclusive(&self.0, "Session")?;
+        state.ids.read(ids.as_ref())?;
+        state
+            .run(py, entries(&b).len(), ids.is_some(), |session, ids| {
+                session.solve_arrays(&arrays, ids).map(drop)
+            })
+            .map(Some)
     }
 }
 
-impl Session {
-    /// An integer is its own id. Anything else, such as a pair of bodies, goes by its hash.
-    fn read_ids(&mut self, ids: Option<&Object>) -> PyResult<()> {
-        self.ids.clear();
-        let Some(ids) = ids else { return Ok(()) };
-        if let Some(array) = vector::<i64>(ids) {
-            self.ids.extend(entries(&array).iter().map(|&id| id as u64));
-            return Ok(());
-        }
-        for id in ids.try_iter()? {
-            let id = id?;
-            let integer = if id.hasattr(pyo3::intern!(id.py(), "__index__"))? {
-                id.extract::<i128>().ok()
-            } else {
-                None
-            };
-            self.ids.push(integer.map_or_else(|| id.hash().map(|hash| hash as u64), |id| Ok(id as u64))?);
-        }
-        Ok(())
-    }
-
+impl State {
     fn run<'py>(
         &mut self,
         py: Python<'py>,
@@ -154,7 +145,7 @@ impl Session {
         let Self { session, interruption, ids } = self;
         let solve = |cancel: &Cancel| {
             session.options_mut().cancel = Some(cancel.clone());
-            solve(session, has_ids.then_some(ids))
+            solve(session, has_ids.then_some(&ids.numbers))
         };
         let lock = || interruption.lock().unwrap_or_else(PoisonError::into_inner);
         let (outcome, raised) = if rows >= LARGE {
@@ -166,6 +157,7 @@ impl Session {
             (outcome, raised.map(|error| error.into_value(py).into_any()))
         };
         outcome.map_err(from_solve)?;
+        ids.keep();
         let solution = session.solution().ok_or_else(|| invalid("the solve left no solution"))?;
         Ok((fields(py, solution, &ReadOptions::default())?, raised))
     }

@@ -1,14 +1,16 @@
 //! Simulations: whole runs, and one that Python steps.
 
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard};
 
-use ccp_bench::simulate::{Output, simulate_in_memory};
+use ccp_bench::simulate::{MOST_SAVED, Output, simulate_in_memory};
 use ccp_dynamics::{Record, Scene, Simulation};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::caller::released;
 use crate::errors::{from_bench, invalid};
+use crate::exclusive::exclusive;
 use crate::problem::Problem;
 use crate::solve::{Interruptible, parse_spec};
 
@@ -69,7 +71,8 @@ pub fn simulate(
     let limits = parse_spec(spec)?.options().map_err(invalid)?;
     let ending = released(py, |caller| {
         let (scene, mut output) = (source.scene()?, Output::default());
-        output.saved_steps = saved_steps.unwrap_or_else(|| (1..=scene.steps()).collect());
+        output.saved_steps =
+            saved_steps.unwrap_or_else(|| (1..=scene.steps()).take(MOST_SAVED + 1).collect());
         (output.frames, output.threads, output.memory_limit) = (frames, limits.threads, limits.memory_limit);
         output.inputs.extend(source.0.filter(|path| path.is_file()));
         output.cancel = caller.cancel.clone();
@@ -89,10 +92,18 @@ pub fn scenes() -> Vec<(&'static str, &'static str)> {
     Scene::built_in().collect()
 }
 
-#[pyclass(module = "ccp._core")]
-pub struct Stepper {
+#[pyclass(frozen, module = "ccp._core")]
+pub struct Stepper(Mutex<State>);
+
+struct State {
     simulation: Simulation,
     last: Option<ccp_dynamics::Step>,
+}
+
+impl Stepper {
+    fn lock(&self) -> PyResult<MutexGuard<'_, State>> {
+        exclusive(&self.0, "Stepper")
+    }
 }
 
 #[pymethods]
@@ -108,30 +119,32 @@ impl Stepper {
         .map_err(invalid)?;
         limits.threads.into_iter().for_each(|threads| simulation.set_threads(threads));
         limits.memory_limit.into_iter().for_each(|bytes| simulation.set_memory_limit(bytes));
-        Ok(Self { simulation, last: None })
+        Ok(Self(Mutex::new(State { simulation, last: None })))
     }
 
-    fn step(&mut self, py: Python, count: usize) -> PyResult<()> {
+    fn step(&self, py: Python, count: usize) -> PyResult<()> {
+        let State { simulation, last } = &mut *self.lock()?;
         let ending = released(py, |caller| {
-            self.simulation.set_cancel(caller.cancel.clone());
-            (0..count).try_for_each(|_| self.simulation.step().map(|step| self.last = Some(step)))
+            simulation.set_cancel(caller.cancel.clone());
+            (0..count).try_for_each(|_| simulation.step().map(|step| *last = Some(step)))
         })?;
         ending.raised.map_or_else(|| ending.value.map_err(invalid), Err)
     }
 
     /// The time, the steps taken, the steps of the scene's duration, and whether it has a budget.
-    fn progress(&self) -> (f64, usize, usize, bool) {
-        let scene = self.simulation.scene();
-        (self.simulation.time(), self.simulation.records().len(), scene.steps(), scene.has_budget())
+    fn progress(&self) -> PyResult<(f64, usize, usize, bool)> {
+        let simulation = &self.lock()?.simulation;
+        let scene = simulation.scene();
+        Ok((simulation.time(), simulation.records().len(), scene.steps(), scene.has_budget()))
     }
 
     /// The rows from `first` on.
-    fn series<'py>(&self, py: Python<'py>, first: usize) -> Series<'py> {
-        series(py, self.simulation.records().get(first..).unwrap_or_default())
+    fn series<'py>(&self, py: Python<'py>, first: usize) -> PyResult<Series<'py>> {
+        Ok(series(py, self.lock()?.simulation.records().get(first..).unwrap_or_default()))
     }
 
     fn state<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let simulation = &self.simulation;
+        let simulation = &self.lock()?.simulation;
         let values = match name {
             "positions" => simulation.positions().into_flattened(),
             "orientations" => simulation.orientations().into_flattened(),
@@ -145,63 +158,60 @@ impl Stepper {
         Ok(values.into_pyarray(py))
     }
 
-    fn names(&self) -> Vec<&str> {
-        self.simulation.bodies().iter().map(|body| body.name()).collect()
+    fn names(&self) -> PyResult<Vec<String>> {
+        Ok(self.lock()?.simulation.bodies().iter().map(|body| body.name().into()).collect())
     }
 
-    fn warnings(&self) -> Vec<String> {
-        self.simulation.warnings().iter().map(ToString::to_string).collect()
+    fn warnings(&self) -> PyResult<Vec<String>> {
+        Ok(self.lock()?.simulation.warnings().iter().map(ToString::to_string).collect())
     }
 
     fn body_index(&self, name: &str) -> PyResult<usize> {
-        self.simulation.body_index(name).map_err(invalid)
+        self.lock()?.simulation.body_index(name).map_err(invalid)
     }
 
     fn joint_index(&self, name: &str) -> PyResult<usize> {
-        self.simulation.joint_index(name).map_err(invalid)
+        self.lock()?.simulation.joint_index(name).map_err(invalid)
     }
 
-    fn set_force(&mut self, body: usize, force: [f64; 3]) -> PyResult<()> {
-        self.simulation.set_force(body, force).map_err(invalid)
+    fn set_force(&self, body: usize, force: [f64; 3]) -> PyResult<()> {
+        self.lock()?.simulation.set_force(body, force).map_err(invalid)
     }
 
-    fn set_torque(&mut self, body: usize, torque: [f64; 3]) -> PyResult<()> {
-        self.simulation.set_torque(body, torque).map_err(invalid)
+    fn set_torque(&self, body: usize, torque: [f64; 3]) -> PyResult<()> {
+        self.lock()?.simulation.set_torque(body, torque).map_err(invalid)
     }
 
-    fn set_velocity(
-        &mut self,
-        body: usize,
-        velocity: Option<[f64; 3]>,
-        spin: Option<[f64; 3]>,
-    ) -> PyResult<()> {
-        let own = self.simulation.bodies().get(body).map(|own| (own.velocity(), own.angular_velocity()));
+    fn set_velocity(&self, body: usize, velocity: Option<[f64; 3]>, spin: Option<[f64; 3]>) -> PyResult<()> {
+        let simulation = &mut self.lock()?.simulation;
+        let own = simulation.bodies().get(body).map(|own| (own.velocity(), own.angular_velocity()));
         let (old_velocity, old_spin) = own.unwrap_or_default();
-        self.simulation
+        simulation
             .set_velocity(body, velocity.unwrap_or(old_velocity), spin.unwrap_or(old_spin))
             .map_err(invalid)
     }
 
-    fn set_motor_speed(&mut self, joint: usize, speed: f64) -> PyResult<()> {
-        self.simulation.set_motor_speed(joint, speed).map_err(invalid)
+    fn set_motor_speed(&self, joint: usize, speed: f64) -> PyResult<()> {
+        self.lock()?.simulation.set_motor_speed(joint, speed).map_err(invalid)
     }
 
     fn problem(&self) -> PyResult<Problem> {
-        self.simulation.problem().map(Problem).map_err(invalid)
+        self.lock()?.simulation.problem().map(Problem).map_err(invalid)
     }
 
     /// The last step's problem and impulses.
     fn last<'py>(&self, py: Python<'py>) -> PyResult<(Problem, Bound<'py, PyArray1<f64>>)> {
-        let step = self.last.as_ref().ok_or_else(|| invalid("this stepper has taken no step yet"))?;
-        let problem = self.simulation.problem_of(step).map_err(invalid)?;
+        let State { simulation, last } = &*self.lock()?;
+        let step = last.as_ref().ok_or_else(|| invalid("this stepper has taken no step yet"))?;
+        let problem = simulation.problem_of(step).map_err(invalid)?;
         Ok((Problem(problem), PyArray1::from_slice(py, step.solution().impulses())))
     }
 
-    fn scene(&self) -> String {
-        self.simulation.scene().to_json()
+    fn scene(&self) -> PyResult<String> {
+        Ok(self.lock()?.simulation.scene().to_json())
     }
 
-    fn checkpoint(&self) -> String {
-        self.simulation.checkpoint()
+    fn checkpoint(&self) -> PyResult<String> {
+        Ok(self.lock()?.simulation.checkpoint())
     }
 }

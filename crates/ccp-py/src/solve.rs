@@ -203,7 +203,9 @@ pub fn compare<'py>(
             Compare::new(options.cancel(caller.cancel.clone())).repeat(repeat).both_models(both_models);
         let comparison = compare.run(&problem.0, &solvers).map_err(from_bench)?;
         let notes = comparison.notes().into_iter().chain(out.iter().flat_map(OutputFolder::notes)).collect();
-        out.into_iter().try_for_each(|out| comparison.save_in(out.print(print))).map_err(from_bench)?;
+        out.into_iter()
+            .try_for_each(|out| comparison.save_in(out.print(print)).map(drop))
+            .map_err(from_bench)?;
         let tables: Vec<Table> = [comparison.table()].into_iter().chain(comparison.side_by_side()).collect();
         let figures = comparison.figures().into_iter().map(|(name, figure)| (name, figure.print(print)));
         PyResult::Ok((display(&tables, notes, figures.collect()), comparison))
@@ -263,4 +265,10 @@ pub fn solver_list(
         (None, Some(problem)) => ccp_bench::usual_solvers_for(&problem.0, &options),
         (None, None) => ccp_bench::usual_solvers(&options),
     })
+}
+
+/// Writes a file whole or not at all.
+#[pyfunction]
+pub fn write_file(path: PathBuf, content: &[u8]) -> PyResult<()> {
+    ccp_io::write_file(path, content).map_err(crate::errors::from_io)
 }

@@ -61,7 +61,9 @@ pub fn verify(
             out.map(|out| OutputFolder::for_verification(out, &inputs)).transpose().map_err(from_bench)?;
         verify.cancel = caller.cancel.clone();
         let verification = verify.run(&*solver).map_err(from_solve)?;
-        out.into_iter().try_for_each(|out| save_verification(&verification, out)).map_err(from_bench)?;
+        out.into_iter()
+            .try_for_each(|out| save_verification(&verification, out).map(drop))
+            .map_err(from_bench)?;
         let shown = display(&[verification_table(&verification)], Vec::new(), Vec::new());
         PyResult::Ok((verification.to_string(), verification.failures().map(failed).collect(), shown))
     })?;

@@ -1,5 +1,6 @@
 import _thread
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -41,7 +42,16 @@ def test_every_layout_gives_the_solution_of_the_problem(layout):
         np.testing.assert_array_equal(session.problem.D.toarray(), arrays["D"])
 
 
-@pytest.mark.parametrize("names", [np.array([5, -1, -2, 8]), [5, -1, -2, 2**63], [(0, 1), (0, 2), "floor", 3]])
+@pytest.mark.parametrize(
+    "names",
+    [
+        np.array([5, -1, -2, 8]),
+        np.array([-(2**63), -(2**62) - 1, 0, 8]),
+        [1, -1, 2**64 - 1, 2**64 + 1],
+        [(4, -1), (4, -2), "floor", hash("floor")],
+        [-1.5, frozenset([-1]), frozenset([-2]), (4, 2**61 - 1)],
+    ],
+)
 @pytest.mark.parametrize("solver", ["auto", "pgs"])
 def test_the_warm_start_follows_the_ids(names, solver):
     session, arrays, order = ccp.Session(solver), step(1), [2, 0, 3, 1]
@@ -52,6 +62,32 @@ def test_the_warm_start_follows_the_ids(names, solver):
     np.testing.assert_array_equal(second.impulses, first.impulses[rows])
     session.reset()
     assert session.solve(**arrays, ids=names).iterations == first.iterations
+
+
+def test_an_id_with_the_hash_of_another_is_new_and_an_equal_one_is_refused():
+    session, arrays = ccp.Session("pgs"), step(1, contacts=1)
+    cold = session.solve(**arrays, ids=[(4, -1)]).iterations
+    assert cold > 0 and session.solve(**arrays, ids=[(4, -2)]).iterations == cold
+    with pytest.raises(ValueError, match="the same id"):
+        session.solve(**step(1, contacts=2), ids=[(5, -2), (5, np.int64(-2))])
+    assert session.solve(**arrays, ids=[(4, -2)]).iterations == 0
+
+
+def test_a_second_thread_is_told_that_a_session_or_a_stepper_is_in_use():
+    session, stepper = ccp.Session(), ccp.Stepper("fill", count=64)
+    with ThreadPoolExecutor(1) as pool:
+
+        def ids():
+            for use in (session.reset, lambda: session.problem, lambda: session.solve(**step(1))):
+                with pytest.raises(RuntimeError, match="in use by another thread.*its own Session"):
+                    pool.submit(use).result()
+            yield from range(4)
+
+        assert session.solve(**step(1), ids=ids()).converged
+        stepping = pool.submit(stepper.step, 2000)
+        with pytest.raises(RuntimeError, match="its own Stepper"):
+            while not stepping.done():
+                _ = stepper.positions
 
 
 def test_ids_go_by_the_callers_order_of_any_laws():

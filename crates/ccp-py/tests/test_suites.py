@@ -126,3 +126,8 @@ def test_each_run_has_its_own_process_but_python_starts_once(problems, tmp_path)
     assert (len(set(processes)), len(set(parents))) == (3, 1)
     assert parents[0] != os.getpid()
     assert not Path(f"/proc/{parents[0]}").exists()
+
+
+def test_a_sweep_beyond_the_limit_is_refused_before_any_problem_is_made(tmp_path):
+    with pytest.raises(ValueError, match="the most is 1000000"):
+        ccp.bench(lambda a, b: 1 / 0, "pgs", out=tmp_path, sweep={"a": range(2000), "b": range(2000)})

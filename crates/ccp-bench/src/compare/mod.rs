@@ -96,7 +96,8 @@ impl<'a> Compare<'a> {
         let models = if self.both_models { Model::ALL.to_vec() } else { vec![posed.model()] };
         let rounds: Result<Vec<_>, _> =
             models.into_iter().map(|model| self.round(posed.clone().with_model(model), solvers)).collect();
-        Ok(Comparison { options: self.options, rounds: rounds? })
+        let is_whole = !self.options.cancel.as_ref().is_some_and(Cancel::is_cancelled);
+        Ok(Comparison { options: self.options, rounds: rounds?, is_whole })
     }
 
     fn round(&mut self, problem: Problem, solvers: &[Box<dyn Solver>]) -> Result<Round, Error> {
@@ -176,6 +177,7 @@ impl Round {
 pub struct Comparison {
     options: Options,
     rounds: Vec<Round>,
+    is_whole: bool,
 }
 
 impl Comparison {

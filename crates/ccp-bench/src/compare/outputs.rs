@@ -1,6 +1,6 @@
 //! The tables, the page and the files of a comparison.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ccp_solvers::{Record, Solution, SolveError, Status};
 
@@ -226,11 +226,13 @@ impl Comparison {
     /// into `folder`; with both models also `contacts.csv` and `models.tex`. The other files of an earlier
     /// comparison there are removed.
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<(), Error> {
-        self.save_in(OutputFolder::for_comparison(folder, &[] as &[&Path])?)
+        self.save_in(OutputFolder::for_comparison(folder, &[] as &[&Path])?).map(drop)
     }
 
-    /// As [`save`](Self::save), into a folder that was claimed before the solvers ran.
-    pub fn save_in(&self, mut folder: OutputFolder) -> Result<(), Error> {
+    /// As [`save`](Self::save), into a folder that was claimed before the solvers ran. Returns where
+    /// the files are: an interrupted comparison does not replace an earlier one.
+    pub fn save_in(&self, mut folder: OutputFolder) -> Result<PathBuf, Error> {
+        folder.set_aside_unless(self.is_whole);
         let summary = self.table_with(Some("notes"), |run| Some(run.notes().join("; ")));
         folder.write("summary.csv", summary.to_csv())?;
         folder.write("summary.tex", self.table().to_latex())?;
@@ -241,6 +243,6 @@ impl Comparison {
         }
         folder.write("report.html", self.page().to_html())?;
         self.figures().iter().try_for_each(|(name, figure)| folder.draw(name, figure))?;
-        folder.remove_earlier(|_| false)
+        folder.replace_earlier(|_| false)
     }
 }

@@ -92,6 +92,6 @@ impl Diagnosis {
         folder.write("constraints.csv", terms.label(all).common("model", model.name()).to_csv())?;
         contacts.into_iter().try_for_each(|contacts| folder.write("contacts.vtp", contacts))?;
         plates.iter().try_for_each(|plate| folder.draw(&plate.name, &plate.figure))?;
-        folder.remove_earlier(|_| false)
+        folder.replace_earlier(|_| false).map(drop)
     }
 }

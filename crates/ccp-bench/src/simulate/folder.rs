@@ -1,5 +1,6 @@
 //! The files of a run.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ccp_dynamics::{Record, Scene, Simulation, Step};
@@ -12,6 +13,8 @@ const CHECKPOINT: &str = "checkpoint.json";
 /// Not `scene.json`, which is what users call their own.
 const SCENE: &str = "scene-as-run.json";
 const SERIES: &str = "series.csv";
+const SUMMARY: &str = "summary.json";
+const FRAME_INDEX: &str = "frames.pvd";
 const FRAMES: &str = "frames";
 const MISSED: &str = "missed";
 const PROBLEMS: &str = "problems";
@@ -19,6 +22,7 @@ const START_SUFFIX: &str = "_start.json";
 
 pub(super) struct Folder {
     out: OutputFolder,
+    is_aside: bool,
 }
 
 /// The names, within the folder, of a step's problem and of its warm start.
@@ -53,82 +57,85 @@ fn step_of(name: &str) -> Option<usize> {
     name.split_once("/step_")?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
+/// Whether a run that resumes after `done` steps goes on with this file.
+fn is_resumed(name: &str, done: usize) -> bool {
+    step_of(name).is_none_or(|step| step <= done)
+}
+
 impl Folder {
     pub(super) fn claim(path: &Path, output: &Output) -> Result<Self, Error> {
-        Ok(Self { out: OutputFolder::claim(path, &Command::SIMULATE, &output.inputs)?.print(output.print) })
+        let out = OutputFolder::claim(path, Command::SIMULATE, &output.inputs)?.print(output.print);
+        Ok(Self { out, is_aside: false })
     }
 
     pub(super) fn notes(&self) -> Vec<String> {
         self.out.notes()
     }
 
-    pub(super) fn paths(&self, files: &StepFiles) -> (PathBuf, PathBuf) {
-        (self.out.path().join(&files.problem), self.out.path().join(&files.start))
+    pub(super) fn path(&self) -> PathBuf {
+        self.out.path()
     }
 
-    /// The run to go on with, if there is one.
-    pub(super) fn resumable(&self, scene: &Scene, start: Start) -> Result<Option<Simulation>, Error> {
-        let path = self.out.path().join(CHECKPOINT);
-        let refuse = |cause: &str| Err(Error::Invalid(format!("{}: {cause}", path.display())));
-        if start == Start::Restart || !path.exists() {
+    pub(super) fn paths(&self, files: &StepFiles) -> (PathBuf, PathBuf) {
+        (self.path().join(&files.problem), self.path().join(&files.start))
+    }
+
+    fn set_aside(&mut self, is_aside: bool) {
+        self.is_aside = is_aside;
+        self.out.set_aside(is_aside);
+    }
+
+    /// The run to go on with, if there is one: first one that was set aside, then the folder's own.
+    fn resumable(&mut self, scene: &Scene, start: Start) -> Result<Option<(Simulation, bool)>, Error> {
+        self.set_aside(true);
+        self.set_aside(start != Start::Restart && self.out.has(CHECKPOINT));
+        if start == Start::Restart || !self.out.has(CHECKPOINT) {
             return Ok(None);
         }
+        let path = self.path().join(CHECKPOINT);
+        let refuse = |cause: &str| {
+            Err(Error::Invalid(format!(
+                "{}: {cause}; use another folder, or --restart to replace it",
+                path.display()
+            )))
+        };
         let mut saved = Simulation::resume(&path)
             .map_err(|error| Error::Invalid(format!("{error}; --restart replaces that run")))?;
-        if start == Start::Auto && saved.is_finished() {
+        let is_result = !self.is_aside && saved.is_finished();
+        if start == Start::Auto && is_result {
             return Ok(None);
         }
         if !saved.continue_as(scene) {
-            return refuse(
-                "holds a run of another scene or other settings; use another folder, or --restart to replace it",
-            );
+            return refuse("holds a run of another scene or other settings");
         }
         if saved.records().len() > scene.steps() {
-            return refuse("is already past that duration; use another folder, or --restart to replace it");
+            return refuse("is already past that duration");
         }
-        Ok(Some(saved))
+        Ok(Some((saved, is_result)))
     }
 
-    /// Steps that the checkpoint is past must have been saved already.
-    pub(super) fn check_saved_steps(&self, output: &Output, done: usize) -> Result<(), Error> {
+    /// The simulation to run, with its scene written. Beside an earlier result it works in a subfolder.
+    pub(super) fn begin(&mut self, scene: &Scene, output: &Output) -> Result<Simulation, Error> {
+        let Some((simulation, is_result)) = self.resumable(scene, output.start)? else {
+            let simulation = Simulation::new(scene)?;
+            self.set_aside(self.out.has(CHECKPOINT) || self.out.has(SUMMARY));
+            self.out.write(SCENE, scene.to_json())?;
+            return self.out.replace_earlier(|_| false).map(|_| simulation);
+        };
+        let done = simulation.records().len();
         for &step in output.saved_steps.iter().filter(|&&step| step <= done) {
-            let (problem, _) = self.paths(&StepFiles::saved(step, &output.problem_extension));
-            if !problem.exists() {
+            if !self.paths(&StepFiles::saved(step, &output.problem_extension)).0.exists() {
                 let cause =
                     format!("cannot save step {step}: the checkpoint is past it; --restart runs it again");
                 return Err(Error::Invalid(cause));
             }
         }
-        Ok(())
-    }
-
-    /// Writes the scene, and removes what earlier runs wrote, but for the `done` steps that this one resumes.
-    pub(super) fn prepare(&mut self, scene: &Scene, done: usize) -> Result<(), Error> {
+        if is_result {
+            self.is_aside = true;
+            self.out.move_over(|name| step_of(name).is_some_and(|step| step <= done))?;
+        }
         self.out.write(SCENE, scene.to_json())?;
-        let is_resumed = |name: &str| {
-            done > 0 && step_of(name).map_or([CHECKPOINT, SERIES].contains(&name), |step| step <= done)
-        };
-        // These would pass for this run's, so they go even if the folder's list is lost.
-        let missed = [".json", START_SUFFIX].into_iter().flat_map(|suffix| self.step_files(MISSED, suffix));
-        let steps = self.step_files(FRAMES, ".vtp").into_iter().chain(missed).map(|(_, name)| name);
-        let names: Vec<_> =
-            steps.chain([CHECKPOINT, "summary.json", "frames.pvd"].map(str::to_owned)).collect();
-        names.iter().filter(|name| !is_resumed(name)).try_for_each(|name| self.out.remove(name))?;
-        self.out.remove_earlier(is_resumed)?;
-        self.save_frame_index(scene)
-    }
-
-    /// The files of a subfolder that are named after a step, in order.
-    fn step_files(&self, subfolder: &str, suffix: &str) -> Vec<(usize, String)> {
-        let entries = std::fs::read_dir(self.out.path().join(subfolder)).into_iter().flatten().flatten();
-        let numbered = entries.filter_map(|entry| {
-            let name = format!("{subfolder}/{}", entry.file_name().into_string().ok()?);
-            let step = step_of(&name)?;
-            (name == format!("{subfolder}/{}{suffix}", step_name(step))).then_some((step, name))
-        });
-        let mut files: Vec<_> = numbered.collect();
-        files.sort();
-        files
+        self.out.replace_earlier(|name| !is_result && is_resumed(name, done)).map(|_| simulation)
     }
 
     /// Returns the writer's notes.
@@ -139,35 +146,29 @@ impl Folder {
         files: &StepFiles,
     ) -> Result<Vec<String>, Error> {
         self.out.write(&files.start, serde_json::json!({"impulses": step.start()}).to_string())?;
-        let path = self.out.enter(&files.problem)?;
-        let notes = ccp_io::write(&path, &simulation.problem_of(step)?)?;
-        // A problem may be a folder of files.
-        for entry in path.read_dir().into_iter().flatten().flatten() {
-            self.out.enter(&format!("{}/{}", files.problem, entry.file_name().display()))?;
-        }
-        Ok(notes)
+        let notes = ccp_io::write(self.out.stage(&files.problem)?, &simulation.problem_of(step)?)?;
+        self.out.publish().map(|_| notes)
     }
 
     pub(super) fn save_frame(&mut self, simulation: &Simulation) -> Result<(), Error> {
         let name = format!("{FRAMES}/{}.vtp", step_name(simulation.records().len()));
         self.out.write(&name, frames::frame(simulation))?;
-        self.save_frame_index(simulation.scene())
+        self.out.publish().map(drop)
     }
 
-    fn save_frame_index(&mut self, scene: &Scene) -> Result<(), Error> {
-        let saved = self.step_files(FRAMES, ".vtp");
-        if saved.is_empty() {
-            return Ok(());
-        }
-        let timed = saved.into_iter().map(|(step, name)| (step as f64 * scene.step(), name));
-        self.out.write("frames.pvd", frames::index(timed))
+    fn frame_index(&self, scene: &Scene) -> Option<String> {
+        let names = self.out.earlier().into_iter().filter(|name| name.starts_with(FRAMES));
+        let frames: BTreeMap<_, _> = names.filter_map(|name| Some((step_of(&name)?, name))).collect();
+        let has_frames = !frames.is_empty();
+        has_frames
+            .then(|| frames::index(frames.into_iter().map(|(step, name)| (step as f64 * scene.step(), name))))
     }
 
     /// Every value is a number, for readers such as `numpy.loadtxt`, so a heading names the residual.
-    pub(super) fn save_series(&mut self, simulation: &Simulation) -> Result<(), Error> {
+    fn stage_series(&mut self, simulation: &Simulation) -> Result<(), Error> {
         let (least_mu, most_mu) = simulation.scene().friction_range();
         let residual = simulation.options().residual.name().replace('-', "_");
-        Ok(ccp_io::write_file_with(self.out.enter(SERIES)?, |out| {
+        self.out.write_with(SERIES, |out| {
             writeln!(out, "{},{residual}_residual,mu_min,mu_max", Record::COLUMNS.join(","))?;
             simulation.records().iter().try_for_each(|record| {
                 let values = record.values().into_iter().chain([record.residual, least_mu, most_mu]);
@@ -175,17 +176,46 @@ impl Folder {
                 let cells: Vec<String> = cells.map(|cell| cell.trim_end_matches(".0").to_owned()).collect();
                 writeln!(out, "{}", cells.join(","))
             })
-        })?)
+        })
     }
 
-    pub(super) fn save_progress(&mut self, simulation: &Simulation) -> Result<(), Error> {
-        self.save_series(simulation)?;
-        self.out.write(CHECKPOINT, simulation.checkpoint())
+    /// Without the checkpoint if a step has failed: the state may be spoilt, but the series shows what led there.
+    pub(super) fn save_progress(&mut self, simulation: &Simulation, is_sound: bool) -> Result<(), Error> {
+        self.frame_index(simulation.scene())
+            .into_iter()
+            .try_for_each(|index| self.out.write(FRAME_INDEX, index))?;
+        self.stage_series(simulation)?;
+        if is_sound {
+            self.out.write(CHECKPOINT, simulation.checkpoint())?;
+        }
+        self.out.publish().map(drop)
     }
 
+    /// A finished run that was set aside takes the earlier one's place.
     pub(super) fn save_results(&mut self, run: &Run) -> Result<(), Error> {
-        self.out.write("summary.json", run.to_json())?;
-        self.out.write("scene.png", picture::png(run.simulation()))?;
-        plots::save(run, &mut self.out)
+        let simulation = run.simulation();
+        let moves = self.is_aside && simulation.is_finished();
+        if moves {
+            let index = self.frame_index(simulation.scene());
+            self.out.move_over(|_| true)?;
+            index.into_iter().try_for_each(|index| self.out.write(FRAME_INDEX, index))?;
+            self.stage_series(simulation)?;
+            self.out.write(CHECKPOINT, simulation.checkpoint())?;
+        } else {
+            self.save_progress(simulation, true)?;
+        }
+        self.out.write(SUMMARY, run.to_json())?;
+        self.out.write("scene.png", picture::png(simulation))?;
+        plots::save(run, &mut self.out)?;
+        self.out.replace_earlier(|_| !moves).map(drop)
+    }
+
+    /// After a failed write: removes a run that was set aside, unless there is a series to read or to resume.
+    pub(super) fn clear_up(mut self) {
+        self.out.discard_staged();
+        self.out.set_aside(true);
+        if !self.out.has(SERIES) {
+            let _ = self.out.replace_earlier(|_| false);
+        }
     }
 }

@@ -29,6 +29,8 @@ use self::folder::{Folder, StepFiles};
 use crate::Error;
 use crate::plot::{Figure, Print};
 
+/// The most frames of a run, and the most steps whose problem it saves.
+pub const MOST_SAVED: usize = 1_000_000;
 /// Steps that miss their tolerance are saved up to this many.
 const MISSES_SAVED: usize = 3;
 /// A solver may have something new to say at every step; this many of its notes are kept.
@@ -97,6 +99,8 @@ pub struct Run {
     resumed_at: usize,
     seconds: f64,
     processor_seconds: f64,
+    folder: Option<PathBuf>,
+    misses_saved: usize,
     replays: Vec<(PathBuf, PathBuf)>,
     problems: Vec<(usize, Problem)>,
     notes: Vec<String>,
@@ -116,6 +120,8 @@ impl Run {
             simulation,
             seconds: 0.0,
             processor_seconds: 0.0,
+            folder: None,
+            misses_saved: 0,
             replays: Vec::new(),
             problems: Vec::new(),
             notes: Vec::new(),
@@ -137,6 +143,11 @@ impl Run {
     /// The steps that missed their tolerance; none, on a fixed budget.
     pub fn missed(&self) -> usize {
         missed_steps(&self.simulation).count()
+    }
+
+    /// Where its files are: the output folder, or `unfinished` within it while that holds an earlier run.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
     }
 
     /// The problem file and the warm start of each of the first missed steps.
@@ -212,26 +223,24 @@ impl Run {
         Ok(Some(step))
     }
 
-    fn step_into(
+    fn save_step(
         &mut self,
         folder: &mut Folder,
+        step: &Step,
         output: &Output,
         saved: &BTreeSet<usize>,
     ) -> Result<(), Error> {
-        let Some(step) = self.step(output)? else { return Ok(()) };
         let number = self.records().len();
         if saved.contains(&number) {
-            self.note(folder.save_step(
-                &self.simulation,
-                &step,
-                &StepFiles::saved(number, &output.problem_extension),
-            )?);
+            let files = StepFiles::saved(number, &output.problem_extension);
+            self.note(folder.save_step(&self.simulation, step, &files)?);
         }
-        let missed = !step.record().converged && !self.simulation.scene().has_budget();
-        if missed && self.replays.len() < MISSES_SAVED {
-            let files = StepFiles::missed(number);
-            folder.save_step(&self.simulation, &step, &files)?;
-            self.replays.push(folder.paths(&files));
+        if !step.record().converged
+            && !self.simulation.scene().has_budget()
+            && self.misses_saved < MISSES_SAVED
+        {
+            folder.save_step(&self.simulation, step, &StepFiles::missed(number))?;
+            self.misses_saved += 1;
         }
         Ok(())
     }
@@ -247,6 +256,11 @@ fn missed_steps(simulation: &Simulation) -> impl Iterator<Item = usize> {
 
 fn saved_steps(output: &Output, scene: &Scene) -> Result<BTreeSet<usize>, Error> {
     let steps = scene.steps();
+    for (what, count) in [("frames", output.frames.min(steps)), ("saved steps", output.saved_steps.len())] {
+        if count > MOST_SAVED {
+            return Err(Error::Invalid(format!("a run has at most {MOST_SAVED} {what}")));
+        }
+    }
     match output.saved_steps.iter().find(|step| !(1..=steps).contains(step)) {
         Some(step) => Err(Error::Invalid(format!("cannot save step {step}: the run has steps 1 to {steps}"))),
         None => Ok(output.saved_steps.iter().copied().collect()),
@@ -277,17 +291,22 @@ pub fn simulate(
     scene: &Scene,
     out: impl AsRef<Path>,
     output: &Output,
+    progress: impl FnMut(&Simulation),
+) -> Result<Run, Error> {
+    let saved = saved_steps(output, scene)?;
+    let mut folder = Folder::claim(out.as_ref(), output)?;
+    run_into(&mut folder, scene, output, &saved, progress).inspect_err(|_| folder.clear_up())
+}
+
+fn run_into(
+    folder: &mut Folder,
+    scene: &Scene,
+    output: &Output,
+    saved: &BTreeSet<usize>,
     mut progress: impl FnMut(&Simulation),
 ) -> Result<Run, Error> {
-    let mut folder = Folder::claim(out.as_ref(), output)?;
-    let resumed = folder.resumable(scene, output.start)?;
-    let (saved, simulation) =
-        (saved_steps(output, scene)?, resumed.map_or_else(|| Simulation::new(scene), Ok)?);
-    let mut run = Run::new(simulation, output);
-    folder.check_saved_steps(output, run.resumed_at)?;
-    folder.prepare(scene, run.resumed_at)?;
-    let missed = missed_steps(&run.simulation).take(MISSES_SAVED);
-    run.replays = missed.map(|step| folder.paths(&StepFiles::missed(step))).collect();
+    let mut run = Run::new(folder.begin(scene, output)?, output);
+    run.misses_saved = run.missed().min(MISSES_SAVED);
     run.notes = folder.notes();
 
     let frame_every = (output.frames > 0).then(|| scene.steps().div_ceil(output.frames));
@@ -301,18 +320,19 @@ pub fn simulate(
             break;
         }
         if last_checkpoint.elapsed() >= output.checkpoint_interval {
-            folder.save_progress(&run.simulation)?;
+            folder.save_progress(&run.simulation, true)?;
             last_checkpoint = Instant::now();
         }
         progress(&run.simulation);
-        if let Err(error) = run.step_into(&mut folder, output, &saved) {
-            // The state may be spoilt, but the series shows what led there.
-            folder.save_series(&run.simulation)?;
-            return Err(error);
+        match run.step(output) {
+            Ok(step) => step.into_iter().try_for_each(|step| run.save_step(folder, &step, output, saved))?,
+            Err(error) => return folder.save_progress(&run.simulation, false).and(Err(error)),
         }
     }
     run.note_untold();
-    folder.save_progress(&run.simulation)?;
     folder.save_results(&run)?;
+    let missed = missed_steps(&run.simulation).take(MISSES_SAVED);
+    run.replays = missed.map(|step| folder.paths(&StepFiles::missed(step))).collect();
+    run.folder = Some(folder.path());
     Ok(run)
 }

@@ -1,7 +1,6 @@
 //! What a study found, and the files that say so.
 
 use std::fmt::Display;
-use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
@@ -65,12 +64,7 @@ impl Findings {
 }
 
 /// Writes a `report.html` and a `results.json` over studies that ran into subfolders of their names.
-pub fn save_index(out: impl AsRef<Path>, studies: &[Findings]) -> Result<()> {
-    save_index_in(OutputFolder::for_studies(out, &[] as &[&Path])?, studies)
-}
-
-/// As [`save_index`], into a folder that was claimed before the studies ran.
-pub fn save_index_in(mut out: OutputFolder, studies: &[Findings]) -> Result<()> {
+pub(super) fn save_index(mut out: OutputFolder, studies: &[Findings]) -> Result<()> {
     let (mut page, mut claims) = (Page::new("The papers' studies"), Vec::new());
     for findings in studies {
         page.heading(findings.study).link("The full report", &format!("{}/report.html", findings.study));
@@ -88,7 +82,7 @@ pub fn save_index_in(mut out: OutputFolder, studies: &[Findings]) -> Result<()> 
 fn conclude(out: &mut OutputFolder, results: &serde_json::Value, page: &Page) -> Result<()> {
     out.write("results.json", format!("{results:#}\n"))?;
     out.write("report.html", page.to_html())?;
-    out.remove_earlier(|_| false)
+    out.replace_earlier(|_| false).map(drop)
 }
 
 enum Exhibit {

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use super::{Result, StudyOptions};
 use crate::Error;
 use crate::facts::passed_over_note;
-use crate::output::write_file;
+use crate::output::create_parent;
 use crate::terms::Terms;
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30);
@@ -55,6 +55,11 @@ pub(super) fn scene(name: &str, changes: &[Change]) -> Result<Scene> {
     let changes: Vec<_> =
         changes.iter().zip(&values).map(|(change, value)| (change.0, value.as_str())).collect();
     Ok(Scene::open(name, &changes)?)
+}
+
+fn store(path: &Path, text: String) -> Result<()> {
+    create_parent(path)?;
+    Ok(ccp_io::write_file(path, text)?)
 }
 
 impl<'a> Lab<'a> {
@@ -162,7 +167,7 @@ impl<'a> Lab<'a> {
             return Ok(value);
         }
         let value = compute()?;
-        write_file(&path, serde_json::json!(value).to_string().as_bytes())?;
+        store(&path, serde_json::json!(value).to_string())?;
         Ok(value)
     }
 
@@ -190,7 +195,7 @@ impl<'a> Lab<'a> {
             let stepped = self.step(&mut simulation);
             let due = last_saved.elapsed() > CHECKPOINT_INTERVAL || simulation.is_finished();
             if due && stepped.is_ok() || self.options.cancel.is_cancelled() {
-                write_file(&path, simulation.checkpoint().as_bytes())?;
+                store(&path, simulation.checkpoint())?;
                 last_saved = Instant::now();
             }
             stepped?;

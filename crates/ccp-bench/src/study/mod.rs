@@ -25,8 +25,9 @@ use ccp_solvers::Cancel;
 
 pub use self::claim::Claim;
 use self::findings::Draft;
-pub use self::findings::{Findings, save_index, save_index_in};
+pub use self::findings::Findings;
 use self::lab::Lab;
+use crate::output::Command;
 use crate::plot::Print;
 use crate::{Error, OutputFolder};
 
@@ -57,10 +58,11 @@ pub struct Study {
     source: &'static str,
     about: &'static str,
     takes_files: bool,
-    run: Body,
+    run: fn(&Lab, &mut Draft) -> Result<()>,
+    /// Regular expressions for the names of its files.
+    plots: &'static str,
+    tables: &'static str,
 }
-
-type Body = fn(&Lab, &mut Draft) -> Result<()>;
 
 const MAZHAR: &str = "Mazhar et al., An Analysis of Several Methods for Handling Hard-Sphere Frictional Contact in Rigid Multibody Dynamics (2014)";
 const MELANZ: &str = "Melanz et al., Using an Anti-Relaxation Step to Improve the Accuracy of the Frictional Contact Solution in a DVI Framework for Rigid Body Dynamics (undated manuscript)";
@@ -68,73 +70,108 @@ const PRECLIK: &str = "Preclik et al., Iterative Rigid Multibody Dynamics (2009)
 const TASORA: &str = "Anitescu and Tasora, An iterative solver for cone complementarity problems of nonsmooth multibody dynamics (slides, 2007)";
 const ANITESCU: &str = "Anitescu, Constraint methods for Nonsmooth Rigid Body Dynamics (undated slides)";
 
-const fn study(name: &'static str, source: &'static str, run: Body, about: &'static str) -> Study {
-    Study { name, source, about, takes_files: false, run }
-}
-
-const fn with_files(study: Study) -> Study {
-    Study { takes_files: true, ..study }
-}
-
 impl Study {
     /// Every study, in the order that `ccp study all` runs them.
     pub const ALL: &'static [Self] = &[
-        with_files(study(
-            "convergence",
-            MAZHAR,
-            mazhar::convergence,
-            "APGD against an interior point, on two settled piles",
-        )),
-        with_files(study(
-            "scaling",
-            MAZHAR,
-            mazhar::scaling,
-            "Time to converge against the size of the pile",
-        )),
-        study(
-            "formulations",
-            MAZHAR,
-            mazhar::formulations,
-            "Primal, dual and equations of motion, relaxed or not",
-        ),
-        study(
-            "anti-relaxation",
-            MELANZ,
-            melanz::ball,
-            "The 2D ball, and the four problems of its first step",
-        ),
-        study(
-            "filling",
-            MELANZ,
-            melanz::filling,
-            "Spheres fall into a bin, with and without anti-relaxation",
-        ),
-        study(
-            "compaction",
-            MELANZ,
-            melanz::compaction,
-            "A slab presses spheres, with and without anti-relaxation",
-        ),
-        study(
-            "anti-relaxation-scaling",
-            MELANZ,
-            melanz::scaling,
-            "Error and iterations against the number of spheres",
-        ),
-        with_files(study(
-            "friction-models",
-            PRECLIK,
-            preclik::friction_models,
-            "Solvers under each friction model, and multigrid",
-        )),
-        study("shaker", TASORA, tasora::shaker, "Accuracy and cost on a budget; segregation; a stack"),
-        study("pebble-bed", TASORA, tasora::pebble_bed, "The cost of a reactor's step, and its packing"),
-        study(
-            "lcp-vs-qp",
-            ANITESCU,
-            anitescu::lcp_vs_qp,
-            "Lemke's cost; the convex scheme against the LCP; stabilization",
-        ),
+        Self {
+            name: "convergence",
+            source: MAZHAR,
+            about: "APGD against an interior point, on two settled piles",
+            takes_files: true,
+            run: mazhar::convergence,
+            plots: r"(objective|gap|solutions)-\d+",
+            tables: "problems",
+        },
+        Self {
+            name: "scaling",
+            source: MAZHAR,
+            about: "Time to converge against the size of the pile",
+            takes_files: true,
+            run: mazhar::scaling,
+            plots: "primal-rise|primal-objective|time|iterations",
+            tables: "exponents|solves",
+        },
+        Self {
+            name: "formulations",
+            source: MAZHAR,
+            about: "Primal, dual and equations of motion, relaxed or not",
+            takes_files: false,
+            run: mazhar::formulations,
+            plots: "((ball|box)-on-plane|incline-(from|to)-rest)-(speed|lift)",
+            tables: "variants",
+        },
+        Self {
+            name: "anti-relaxation",
+            source: MELANZ,
+            about: "The 2D ball, and the four problems of its first step",
+            takes_files: false,
+            run: melanz::ball,
+            plots: "(anti-)?relaxed(-qp)?|(relaxed-)?dvi",
+            tables: "",
+        },
+        Self {
+            name: "filling",
+            source: MELANZ,
+            about: "Spheres fall into a bin, with and without anti-relaxation",
+            takes_files: false,
+            run: melanz::filling,
+            plots: "force|complementarity|kinetic-energy|iterations",
+            tables: "models",
+        },
+        Self {
+            name: "compaction",
+            source: MELANZ,
+            about: "A slab presses spheres, with and without anti-relaxation",
+            takes_files: false,
+            run: melanz::compaction,
+            plots: "force|complementarity|kinetic-energy|iterations",
+            tables: "models",
+        },
+        Self {
+            name: "anti-relaxation-scaling",
+            source: MELANZ,
+            about: "Error and iterations against the number of spheres",
+            takes_files: false,
+            run: melanz::scaling,
+            plots: "error|iterations",
+            tables: "sizes",
+        },
+        Self {
+            name: "friction-models",
+            source: PRECLIK,
+            about: "Solvers under each friction model, and multigrid",
+            takes_files: true,
+            run: preclik::friction_models,
+            plots: r"(models|multigrid|box-residual|box-error|active-set)-\d+",
+            tables: r"solves-\d+",
+        },
+        Self {
+            name: "shaker",
+            source: TASORA,
+            about: "Accuracy and cost on a budget; segregation; a stack",
+            takes_files: false,
+            run: tasora::shaker,
+            plots: "violation|penetration|contacts|cost|segregation|bed|stack",
+            tables: "steps",
+        },
+        Self {
+            name: "pebble-bed",
+            source: TASORA,
+            about: "The cost of a reactor's step, and its packing",
+            takes_files: false,
+            run: tasora::pebble_bed,
+            plots: "cost|correlation|section",
+            tables: "steps",
+        },
+        Self {
+            name: "lcp-vs-qp",
+            source: ANITESCU,
+            about: "Lemke's cost; the convex scheme against the LCP; stabilization",
+            takes_files: false,
+            run: anitescu::lcp_vs_qp,
+            plots: "lemke|(dropped|sliding)-particle|painleve|distance|drift",
+            tables: "pyramids|distances",
+        },
     ];
 
     /// The study of this name.
@@ -178,12 +215,53 @@ impl Study {
             let cause = format!("{} makes its own problems; only {} take files", self.name, names.join(", "));
             return Err(Error::Invalid(cause));
         }
-        let (mut out, mut draft) =
-            (OutputFolder::for_studies(out, &options.files)?.print(options.print), Draft::default());
-        let lab = Lab::new(out.path(), options, progress);
+        self.run_in(self.claim(out.as_ref(), options)?, options, progress)
+    }
+
+    /// Runs every study into a subfolder of its name, and sums them up in `out`. `finished` is told of each.
+    pub fn run_all(
+        out: impl AsRef<Path>,
+        options: &StudyOptions,
+        progress: &dyn Fn(&str),
+        mut finished: impl FnMut(&Findings),
+    ) -> Result<()> {
+        let (out, mut all) = (out.as_ref(), Vec::new());
+        let index = claim(out, Command::STUDY, options)?;
+        let folders = Self::ALL.iter().map(|study| study.claim(&out.join(study.name), options));
+        for (study, folder) in Self::ALL.iter().zip(folders.collect::<Result<Vec<_>>>()?) {
+            let files = if study.takes_files { options.files.clone() } else { Vec::new() };
+            let progress = |doing: &str| progress(&format!("{}: {doing}", study.name));
+            all.push(
+                study
+                    .run_in(folder, &StudyOptions { files, ..options.clone() }, &progress)
+                    .inspect(&mut finished)?,
+            );
+        }
+        findings::save_index(index, &all)
+    }
+
+    fn claim(&self, out: &Path, options: &StudyOptions) -> Result<OutputFolder> {
+        let mut command = Command::STUDY;
+        (command.plots, command.tables) = (self.plots, self.tables);
+        claim(out, command, options)
+    }
+
+    fn run_in(
+        &self,
+        mut out: OutputFolder,
+        options: &StudyOptions,
+        progress: &dyn Fn(&str),
+    ) -> Result<Findings> {
+        let (lab, mut draft) = (Lab::new(&out.path(), options, progress), Draft::default());
         (self.run)(&lab, &mut draft)?;
         let (terms, mut notes) = lab.finish();
         notes.extend(out.notes());
         draft.publish(self, options, &terms, notes, &mut out)
     }
+}
+
+fn claim(out: &Path, command: Command, options: &StudyOptions) -> Result<OutputFolder> {
+    let problems =
+        options.files.iter().map(ccp_io::find_problems).collect::<std::result::Result<Vec<_>, _>>()?;
+    Ok(OutputFolder::claim(out, command, &problems.concat())?.print(options.print))
 }

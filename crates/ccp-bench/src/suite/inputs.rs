@@ -1,8 +1,6 @@
 //! Finds a suite's problems, names them and hashes them.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -10,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::PLAN_FILE;
 use crate::Error;
 use crate::facts::passed_over_note;
+use crate::output::hash_file;
 
 pub(super) struct Input {
     pub path: PathBuf,
@@ -90,21 +89,6 @@ fn natural_key(name: &str) -> Vec<u8> {
 
 pub(super) fn hash_text(text: &str) -> String {
     format!("{:x}", Sha256::digest(text))
-}
-
-/// What `sha256sum` prints for the file.
-pub(super) fn hash_file(path: &Path) -> io::Result<String> {
-    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
-    // A pipe or a device might never end.
-    if !file.metadata()?.is_file() {
-        return Err(io::ErrorKind::InvalidInput.into());
-    }
-    loop {
-        match io::Read::read(&mut file, &mut buffer)? {
-            0 => return Ok(format!("{:x}", hasher.finalize())),
-            count => hasher.update(&buffer[..count]),
-        }
-    }
 }
 
 /// The hash of a problem's one file, or of `sha256sum`'s listing of its files. Empty if it cannot be read.

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Outcome;
 use super::plan::{FORMAT, parse_stored};
-use crate::Error;
+use crate::{Error, OutputFolder};
 
-const JOURNAL_FILE: &str = "runs.jsonl";
+pub(super) const JOURNAL_FILE: &str = "runs.jsonl";
 
 #[derive(Serialize, Deserialize)]
 struct Line {
@@ -59,10 +59,8 @@ pub(super) fn append(file: &mut File, line: &str) -> io::Result<()> {
 }
 
 impl Journal {
-    pub fn open(folder: &Path) -> Result<Self, Error> {
-        let path = folder.join(JOURNAL_FILE);
-        let mut file =
-            File::options().read(true).append(true).create(true).open(&path).map_err(Error::at(&path))?;
+    pub fn open(folder: &mut OutputFolder) -> Result<Self, Error> {
+        let (path, mut file) = (folder.path().join(JOURNAL_FILE), folder.append_to(JOURNAL_FILE)?);
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(Error::at(&path))?;
         let (outcomes, complete) = parse(&bytes, &path)?;

@@ -1,6 +1,6 @@
 //! A suite in progress: what is done, what is left, and the files that say so.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,13 +8,16 @@ use std::sync::mpsc;
 
 use ccp_solvers::Cancel;
 
-use super::journal::{self, Journal};
-use super::plan::Plan;
+use super::journal::{self, JOURNAL_FILE, Journal};
+use super::plan::{Plan, Planned};
 use super::results::RESULTS_FILE;
 use super::{Job, Outcome, PLAN_FILE, Results, Row, Worker};
 use crate::facts::passed_over_note;
 use crate::output::Command;
 use crate::{Error, OutputFolder};
+
+/// Each takes a thread, a process and a few open files.
+const MOST_AT_ONCE: usize = 1024;
 
 /// An open suite. Either [`run`](Self::run) it here, or send its [`pending`](Self::pending) jobs
 /// elsewhere and [`record`](Self::record) their outcomes. Then [`finish`](Self::finish) it.
@@ -25,33 +28,37 @@ pub struct Ledger {
     jobs: Vec<Job>,
     pub(super) journal: Journal,
     outdated: usize,
+    /// Whether the folder holds results that only a whole suite may replace.
+    has_earlier: bool,
+    /// `results.csv`, while it grows.
+    table: Option<File>,
 }
 
 impl Ledger {
     pub(super) fn open(path: &Path, inputs: &[PathBuf], plan: Plan, jobs: Vec<Job>) -> Result<Self, Error> {
         let print = plan.print()?;
-        let mut folder = OutputFolder::claim(path, &Command::BENCH, inputs)?.print(print);
-        // This also refuses a file of that name that is not ours.
-        let earlier = if path.join(PLAN_FILE).exists() { Plan::load(path)?.runs } else { Vec::new() };
-        let journal = Journal::open(path)?;
-        let is_done = |fingerprint: &String| journal.outcomes.contains_key(fingerprint);
-        let finished: HashMap<_, _> =
-            earlier.iter().map(|run| (run.key(), is_done(&run.fingerprint))).collect();
-        let is_outdated = |run: &&super::plan::Planned| {
-            !is_done(&run.fingerprint) && finished.get(&run.key()) == Some(&true)
-        };
-        let outdated = plan.runs.iter().filter(is_outdated).count();
+        let mut folder = OutputFolder::claim(path, Command::BENCH, inputs)?.print(print);
+        let earlier = folder.has(PLAN_FILE).then(|| Plan::load(path)).transpose()?;
+        let journal = Journal::open(&mut folder)?;
+        let is_done = |run: &&Planned| journal.outcomes.contains_key(&run.fingerprint);
+        let finished: Vec<_> = earlier.iter().flat_map(|earlier| &earlier.runs).filter(is_done).collect();
+        let keys: HashSet<_> = finished.iter().map(|run| run.key()).collect();
+        let outdated = plan.runs.iter().filter(|run| !is_done(run) && keys.contains(&run.key())).count();
+        // An unfinished suite is continued in place, as long as that drops none of its runs.
+        let planned: HashSet<_> = plan.runs.iter().map(|run| &run.fingerprint).collect();
+        let has_earlier = earlier.as_ref().is_some_and(|earlier| earlier.size() == finished.len())
+            || finished.iter().any(|run| !planned.contains(&run.fingerprint));
 
-        plan.save(path)?;
-        folder.write(RESULTS_FILE, Results::new(plan.clone(), &journal.outcomes).table().to_csv())?;
-        // The earlier report no longer tells of this plan. The journal is not listed, and stays.
-        folder.remove_earlier(|_| false)?;
-        Ok(Self { folder, plan, jobs, journal, outdated })
-    }
-
-    /// Where the results go: the output folder, or a shard's subfolder.
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
+        let mut ledger = Self { folder, plan, jobs, journal, outdated, has_earlier, table: None };
+        if !ledger.pending().is_empty() {
+            let Self { folder, plan, journal, .. } = &mut ledger;
+            folder.set_aside(has_earlier);
+            plan.save(folder)?;
+            folder.write(RESULTS_FILE, Results::new(plan.clone(), &journal.outcomes).table().to_csv())?;
+            folder.publish()?;
+            ledger.table = Some(folder.append_to(RESULTS_FILE)?);
+        }
+        Ok(ledger)
     }
 
     /// What the user should know before the runs, such as the files that were passed over.
@@ -86,12 +93,9 @@ impl Ledger {
         let runs = self.plan.runs.iter().filter(|run| run.fingerprint == outcome.fingerprint);
         let rows: Vec<Row> = runs.map(|run| Row::new(run, &outcome, &self.plan)).collect();
         self.journal.add([outcome])?;
-        let (path, lines) = (
-            self.folder().join(RESULTS_FILE),
-            rows.iter().map(|row| row.to_csv(&self.plan)).collect::<String>(),
-        );
-        let file = File::options().append(true).create(true).open(&path);
-        file.and_then(|mut file| journal::append(&mut file, &lines)).map_err(Error::at(path))?;
+        let lines: String = rows.iter().map(|row| row.to_csv(&self.plan)).collect();
+        let appended = self.table.iter_mut().try_for_each(|table| journal::append(table, &lines));
+        appended.map_err(Error::at(self.folder.path().join(RESULTS_FILE)))?;
         Ok(rows)
     }
 
@@ -104,6 +108,9 @@ impl Ledger {
         cancel: &Cancel,
         mut finished: impl FnMut(&Row),
     ) -> Result<(), Error> {
+        if parallel > MOST_AT_ONCE {
+            return Err(Error::Invalid(format!("the most runs at once is {MOST_AT_ONCE}, not {parallel}")));
+        }
         let (jobs, next) = (self.pending(), AtomicUsize::new(0));
         std::thread::scope(|scope| {
             let (sender, outcomes) = mpsc::channel();
@@ -131,8 +138,11 @@ impl Ledger {
 
     /// Writes `results.csv` in order, the summary, `report.html` and the figures, from the finished runs.
     pub fn finish(mut self) -> Result<Results, Error> {
-        let results = Results::new(self.plan, &self.journal.outcomes);
+        let mut results = Results::new(self.plan, &self.journal.outcomes);
+        drop(self.table);
+        self.folder.set_aside(self.has_earlier && results.missing() > 0);
         results.save(&mut self.folder)?;
+        results.folder = self.folder.replace_earlier(|name| name == JOURNAL_FILE)?;
         Ok(results)
     }
 }

@@ -50,7 +50,7 @@ pub use ledger::Ledger;
 pub use merge::merge;
 pub use results::Results;
 pub use row::Row;
-pub use sweep::Sweep;
+pub use sweep::{MOST_RUNS, Sweep};
 pub use worker::serve;
 
 use crate::{Error, External};

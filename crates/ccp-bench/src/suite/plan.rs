@@ -1,6 +1,6 @@
 //! The list of a suite's runs, each with a fingerprint of all that its outcome depends on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use ccp_solvers::{Registry, Solver};
@@ -8,12 +8,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::inputs::{Found, hash_file, hash_problem, hash_text};
-use super::sweep::{self, MU, Values, Variant};
+use super::inputs::{Found, hash_problem, hash_text};
+use super::sweep::{self, MU, Values, Variant, within_limit};
 use super::{Conditions, Cost, Job, PLAN_FILE, Shard, Suite, Sweep};
-use crate::Error;
-use crate::output::write_file;
+use crate::output::hash_file;
 use crate::plot::Print;
+use crate::{Error, OutputFolder};
 
 /// The version of the plan and of the journal.
 pub(super) const FORMAT: u32 = 1;
@@ -91,12 +91,17 @@ impl Plan {
             .map_err(|cause| Error::Invalid(format!("{}: {cause}", path.display())))
     }
 
+    /// The number of runs of this suite, or of this shard.
+    pub fn size(&self) -> usize {
+        if self.shard.is_some() { self.runs.len() } else { self.total }
+    }
+
     pub fn print(&self) -> Result<Print, Error> {
         Print::new(self.figure_width.as_deref(), self.font_size)
     }
 
-    pub fn save(&self, folder: &Path) -> Result<(), Error> {
-        write_file(&folder.join(PLAN_FILE), format!("{:#}\n", json!(self)).as_bytes())
+    pub fn save(&self, folder: &mut OutputFolder) -> Result<(), Error> {
+        folder.write(PLAN_FILE, format!("{:#}\n", json!(self)))
     }
 }
 
@@ -130,12 +135,13 @@ fn entrants(suite: &Suite, sweeps: &[Sweep], registry: &Registry) -> Result<Vec<
         external.check()?;
         external.register(&mut registry)?;
     }
-    let mut entrants: Vec<Entrant> = Vec::new();
+    let (mut entrants, mut seen) = (Vec::<Entrant>::new(), HashSet::new());
     for text in &suite.solvers {
         let variants = sweep::variants(text, sweeps, &registry)?;
+        within_limit([entrants.len() + variants.len()])?;
         let revision = revision(suite, &variants[0].0)?;
         for (name, variant) in variants {
-            if entrants.iter().all(|earlier| earlier.name != name) {
+            if seen.insert(name.clone()) {
                 entrants.push(Entrant { name, revision: revision.clone(), variant });
             }
         }
@@ -186,6 +192,7 @@ pub(super) fn make(suite: &Suite, registry: &Registry, found: &Found) -> Result<
     let (entrants, tolerances, problems) =
         (entrants(suite, &sweeps, registry)?, tolerances(suite)?, &found.problems);
     let starts: &[bool] = if suite.sequence { &[false, true] } else { &[false] };
+    let total = within_limit([problems.len(), mus.len(), tolerances.len(), entrants.len(), starts.len()])?;
     let cases =
         tolerances.iter().flat_map(|&tolerance| entrants.iter().map(move |entrant| (tolerance, entrant)));
     let cases: Vec<_> = cases.flat_map(|case| starts.iter().map(move |&warm| (case, warm))).collect();
@@ -250,7 +257,7 @@ pub(super) fn make(suite: &Suite, registry: &Registry, found: &Found) -> Result<
         version: FORMAT,
         suite: hash_text(&json!(identity).to_string()),
         shard: suite.shard,
-        total: problems.len() * mus.len() * cases.len(),
+        total,
         solvers: entrants.iter().map(|entrant| entrant.name.clone()).collect(),
         externals,
         tolerances,

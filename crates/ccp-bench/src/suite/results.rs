@@ -1,6 +1,7 @@
 //! The finished runs of a suite, as tables and as a report.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use super::journal::Outcomes;
 use super::plan::Plan;
@@ -22,6 +23,7 @@ pub(super) const RESULTS_FILE: &str = "results.csv";
 pub struct Results {
     plan: Plan,
     rows: Vec<Row>,
+    pub(super) folder: PathBuf,
 }
 
 impl Results {
@@ -31,7 +33,12 @@ impl Results {
             .iter()
             .filter_map(|run| Some(Row::new(run, outcomes.get(&run.fingerprint)?, &plan)))
             .collect();
-        Self { plan, rows }
+        Self { plan, rows, folder: PathBuf::new() }
+    }
+
+    /// Where its files are: the output folder, a shard's subfolder, or `unfinished` within either.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// The runs, by problem, tolerance and solver.
@@ -41,8 +48,7 @@ impl Results {
 
     /// The number of runs of this suite, or of this shard, that have not finished.
     pub fn missing(&self) -> usize {
-        let planned = if self.plan.shard.is_some() { self.plan.runs.len() } else { self.plan.total };
-        planned.saturating_sub(self.rows.len())
+        self.plan.size().saturating_sub(self.rows.len())
     }
 
     /// Every run with every column, as in `results.csv`.
@@ -171,6 +177,7 @@ impl Results {
     }
 
     pub(super) fn save(&self, folder: &mut OutputFolder) -> Result<(), Error> {
+        self.plan.save(folder)?;
         folder.write(RESULTS_FILE, self.table().to_csv())?;
         folder.tabulate("summary", &self.summary())?;
         if !self.plan.passed_over.is_empty() {

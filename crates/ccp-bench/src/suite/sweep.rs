@@ -1,6 +1,6 @@
 //! A setting, μ or a problem's parameter, varied over some values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::str::FromStr;
 
 use ccp_solvers::Registry;
@@ -13,6 +13,20 @@ use crate::report::Cell;
 pub(super) const MU: &str = "mu";
 /// The settings that every solver takes.
 const COMMON: [&str; 2] = ["form", "coulomb"];
+
+/// The most runs of a suite, over all its shards.
+pub const MOST_RUNS: usize = 1_000_000;
+const MOST_VALUES: usize = 10_000;
+
+/// The number of runs that these counts multiply to, if it is within the limit.
+pub(super) fn within_limit(counts: impl IntoIterator<Item = usize>) -> Result<usize, Error> {
+    match counts.into_iter().fold(1, usize::saturating_mul) {
+        runs @ ..=MOST_RUNS => Ok(runs),
+        runs => Err(Error::Invalid(format!(
+            "this suite has {runs} runs or more, and the most is {MOST_RUNS}; use fewer problems, solvers, tolerances or swept values"
+        ))),
+    }
+}
 
 /// The value of each swept key that applies to a run.
 pub(super) type Values = BTreeMap<String, String>;
@@ -39,10 +53,12 @@ impl Sweep {
         {
             return invalid("expected one or more values, none of them empty or with : , or =".into());
         }
-        let same = |a: &String, b: &String| a == b || number(a).is_some_and(|a| number(b) == Some(a));
-        if let Some((_, twice)) =
-            values.iter().enumerate().find(|(at, a)| values[..*at].iter().any(|b| same(a, b)))
-        {
+        if values.len() > MOST_VALUES {
+            return invalid(format!("it has {} values, and the most is {MOST_VALUES}", values.len()));
+        }
+        let (mut seen, spelled) =
+            (HashSet::new(), |value: &String| number(value).map_or(value.clone(), |x| (x + 0.0).to_string()));
+        if let Some(twice) = values.iter().find(|value| !seen.insert(spelled(value))) {
             return invalid(format!("{twice} is given twice"));
         }
         let key = if key == "μ" || key.eq_ignore_ascii_case(MU) { MU } else { key };
@@ -92,6 +108,7 @@ pub(super) fn variants(
     let keys: Vec<&str> = entry.into_iter().flat_map(|entry| entry.settings()).chain(COMMON).collect();
     let applies =
         |sweep: &&Sweep| !sweep.of_problems && keys.iter().any(|key| key.eq_ignore_ascii_case(&sweep.key));
+    within_limit(sweeps.iter().filter(applies).map(|sweep| sweep.values.len()))?;
     let mut variants = vec![(base.clone(), Variant { base: base.clone(), values: Values::new() })];
     for Sweep { key, values, .. } in sweeps.iter().filter(applies) {
         let with_value = |(name, variant): &(String, Variant), value: &String| {

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ccp_bench::suite::{Cost, Results, Shard, Suite, Sweep, Worker};
 use ccp_solvers::Registry;
@@ -97,14 +97,13 @@ pub fn run(args: Args) -> Outcome {
         bar.advance(format_args!("{} on {}: {}", row.solver, row.problem, row.outcome.status));
     })?;
     drop(bar);
-    let folder = ledger.folder().to_owned();
-    present(&ledger.finish()?, &folder, &told)
+    present(&ledger.finish()?, &told)
 }
 
-/// Prints the summary of the results in `folder`, and those of their notes that are not `told` yet.
-pub fn present(results: &Results, folder: &Path, told: &[String]) -> Outcome {
+/// Prints the summary of the results, and those of their notes that are not `told` yet.
+pub fn present(results: &Results, told: &[String]) -> Outcome {
     terminal::print(results.summary())?;
     results.notes().iter().filter(|note| !told.contains(note)).for_each(terminal::note);
-    terminal::note(format_args!("the report is {}", folder.join("report.html").display()));
+    terminal::note(format_args!("the report is {}", results.folder().join("report.html").display()));
     Ok(results.missing() == 0)
 }

@@ -52,8 +52,8 @@ pub fn run(args: Args) -> Outcome {
     let printed = terminal::print(comparison.table())
         .and(comparison.side_by_side().map_or(Ok(()), |table| terminal::print(format_args!("\n{table}"))));
     comparison.notes().iter().for_each(terminal::note);
-    comparison.save_in(out)?;
-    terminal::note(format_args!("the report is {}", args.out.join("report.html").display()));
+    let out = comparison.save_in(out)?;
+    terminal::note(format_args!("the report is {}", out.join("report.html").display()));
     let solved = comparison.runs().any(|run| run.outcome().is_ok_and(|solution| solution.is_converged()));
     printed.map(|()| solved && !cancel.is_cancelled())
 }

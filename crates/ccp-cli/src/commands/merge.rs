@@ -21,5 +21,5 @@ pub fn run(args: Args) -> Outcome {
         (Some(out), _) | (None, [out]) => out,
         _ => return Err("with several folders, name the one for the result with --out".into()),
     };
-    super::bench::present(&ccp_bench::suite::merge(&args.folders, out)?, out, &[])
+    super::bench::present(&ccp_bench::suite::merge(&args.folders, out)?, &[])
 }

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ccp_bench::report::Table;
-use ccp_bench::simulate::{Output, Run, Start, simulate};
+use ccp_bench::simulate::{MOST_SAVED, Output, Run, Start, simulate};
 use ccp_core::Form;
 use ccp_dynamics::Scene;
 
@@ -147,7 +147,7 @@ impl Args {
         output.print = self.figures.print()?;
         output.inputs.extend(self.scene.is_file().then(|| self.scene.clone()));
         for steps in &self.save_step {
-            output.saved_steps.extend(steps.within(scene.steps())?);
+            output.saved_steps.extend(steps.within(scene.steps())?.take(MOST_SAVED + 1));
         }
         output.problem_extension = if self.format == "mtx" { String::new() } else { self.format.clone() };
         output.checkpoint_interval =
@@ -229,6 +229,6 @@ pub fn run(args: Args) -> Outcome {
     })?;
     drop(bar);
     if args.json { terminal::print(run.to_json()) } else { terminal::print_facts(&run.facts()) }?;
-    explain(&run, out);
+    explain(&run, run.folder().unwrap_or(out));
     Ok(run.simulation().is_finished() && run.missed() == 0)
 }

@@ -1,8 +1,8 @@
+use std::cell::RefCell;
 use std::path::PathBuf;
 
-use ccp_bench::OutputFolder;
 use ccp_bench::report::Table;
-use ccp_bench::study::{Findings, Study, StudyOptions, save_index_in};
+use ccp_bench::study::{Findings, Study, StudyOptions};
 
 use crate::flags::{MemoryFlag, PrintFlags, at_least_one};
 use crate::outcome::Outcome;
@@ -64,44 +64,35 @@ fn describe(findings: &Findings) -> String {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let studies = match args.name.as_str() {
+    let study = match args.name.as_str() {
         "list" => return list(),
-        "all" => Study::ALL,
-        name => std::slice::from_ref(Study::find(name)?),
+        "all" => None,
+        name => Some(Study::find(name)?),
     };
     let out = args.out.ok_or("name a folder for the results with --out DIR")?;
-    let is_all = studies.len() > 1;
-    let index = is_all.then(|| OutputFolder::for_studies(&out, &args.files)).transpose()?;
-    if is_all {
-        // A study that takes no files would not know that its folder holds one of them.
-        studies
-            .iter()
-            .try_for_each(|study| OutputFolder::for_studies(out.join(study.name()), &args.files).map(drop))?;
-    }
     let mut options = StudyOptions::default();
     (options.quick, options.largest, options.cancel) = (args.quick, args.largest, terminal::interrupt()?);
-    (options.memory_limit, options.print) = (args.memory.bytes(), args.figures.print()?);
+    (options.memory_limit, options.print, options.files) =
+        (args.memory.bytes(), args.figures.print()?, args.files);
 
-    let mut all = Vec::new();
-    for study in studies {
-        options.files = if is_all && !study.takes_files() { Vec::new() } else { args.files.clone() };
-        let folder = if is_all { out.join(study.name()) } else { out.clone() };
-        let bar = Bar::spinner(study.name());
-        let findings = study.run(folder, &options, &|doing| bar.advance(doing));
-        drop(bar);
-        if options.cancel.is_cancelled() {
-            terminal::note("the study is not finished; the same command resumes it");
-            return Ok(false);
-        }
-        let findings = findings?;
-        terminal::print(describe(&findings))?;
+    let (bar, mut printed) = (RefCell::new(None), Ok(()));
+    let progress =
+        |doing: &str| bar.borrow_mut().get_or_insert_with(|| Bar::spinner(&args.name)).advance(doing);
+    let mut tell = |findings: &Findings| {
+        bar.take();
+        printed = terminal::print(describe(findings));
         findings.notes().iter().for_each(terminal::note);
-        all.push(findings);
+    };
+    let ran = match study {
+        Some(study) => study.run(&out, &options, &progress).map(|findings| tell(&findings)),
+        None => Study::run_all(&out, &options, &progress, tell),
+    };
+    bar.take();
+    if ran.is_err() && options.cancel.is_cancelled() {
+        terminal::note("the study is not finished; the same command resumes it");
+        return Ok(false);
     }
-    if let Some(index) = index {
-        index.notes().iter().for_each(terminal::note);
-        save_index_in(index, &all)?;
-    }
+    ran?;
     terminal::note(format_args!("the report is {}", out.join("report.html").display()));
-    Ok(true)
+    printed.map(|()| true)
 }

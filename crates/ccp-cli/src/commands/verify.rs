@@ -74,9 +74,9 @@ pub fn run(args: Args) -> Outcome {
     let verification = verification?;
     let printed =
         terminal::print(format_args!("{}\n{verification}", ccp_bench::verification_table(&verification)));
-    ccp_bench::save_verification(&verification, out)?;
+    let out = ccp_bench::save_verification(&verification, out)?;
     if let Some(first) = verification.failures().next() {
-        let problem = args.out.join(first.case().family().name()).join("problem.json");
+        let problem = out.join(first.case().family().name()).join("problem.json");
         terminal::note(format_args!(
             "each failure has a folder; `ccp solve` repeats the first on {}",
             problem.display()

@@ -3,7 +3,7 @@
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use crate::support::{Desk, PROGRAM, Ran, column};
+use crate::support::{Desk, Ran, column};
 
 #[track_caller]
 pub fn wait_until(happened: impl Fn() -> bool) {
@@ -74,7 +74,7 @@ fn a_closed_pipe_is_no_error() {
 }
 
 #[test]
-fn a_full_disk_is_an_error_that_spares_earlier_files() {
+fn a_full_disk_is_an_error_that_costs_no_other_output() {
     let desk = Desk::new();
     desk.ccp("solve sliding.json --out /dev/full --history h.csv")
         .exits(2)
@@ -85,20 +85,6 @@ fn a_full_disk_is_an_error_that_spares_earlier_files() {
     Ran::from(desk.command("info sliding.json").stdout(full).output().unwrap())
         .exits(2)
         .says("standard output");
-
-    desk.write("out/report.html", "earlier");
-    let script = "trap '' XFSZ; ulimit -f 8; exec \"$0\" compare sliding.json --solvers auto --out out";
-    let limited =
-        Command::new("sh").args(["-c", script, PROGRAM]).current_dir(desk.path("")).output().unwrap();
-    Ran::from(limited).exits(2).says("report.html");
-    assert_eq!(desk.read("out/report.html"), "earlier");
-    assert!(
-        desk.path("out").read_dir().unwrap().all(|entry| !entry
-            .unwrap()
-            .file_name()
-            .to_string_lossy()
-            .starts_with('.'))
-    );
 }
 
 #[test]

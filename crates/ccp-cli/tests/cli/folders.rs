@@ -109,7 +109,7 @@ fn no_command_replaces_or_removes_its_input() {
 }
 
 #[test]
-fn the_frozen_list_of_version_1_removes_only_what_it_may() {
+fn the_frozen_lists_remove_only_what_they_may() {
     let desk = Desk::new();
     let header = "# ccp-files, version 1: what each command wrote here. Its next run removes those files.";
     let entries = "compare old.svg\nbench other.svg\ncompare ../sliding.json\ncompare mine";
@@ -119,6 +119,14 @@ fn the_frozen_list_of_version_1_removes_only_what_it_may() {
     desk.ccp("compare DATA/sliding.json --solvers auto --out out").exits(0);
     assert_eq!(names.map(|name| desk.path(name).exists()), [false, true, true]);
     assert!(desk.path("sliding.json").exists());
+
+    // From version 2 a file is ours only while its SHA-256 starts as listed.
+    let entries = "compare old.svg\te3b0c44298fc1c14\ncompare mine\t0123456789abcdef\n";
+    desk.write("new/ccp-files.txt", &format!("{}\n{entries}", header.replace("version 1", "version 2")));
+    let names = ["new/old.svg", "new/mine"];
+    names.iter().for_each(|name| desk.write(name, ""));
+    desk.ccp("compare DATA/sliding.json --solvers auto --out new").exits(0);
+    assert_eq!(names.map(|name| desk.path(name).exists()), [false, true]);
 
     desk.write("out/ccp-files.txt", "my own list\n");
     desk.ccp("compare sliding.json --solvers auto --out out").exits(2).says("ccp-files.txt");

@@ -20,6 +20,8 @@ mod external;
 #[cfg(target_os = "linux")]
 mod progress;
 #[cfg(target_os = "linux")]
+mod replacing;
+#[cfg(target_os = "linux")]
 mod suites;
 #[cfg(unix)]
 mod tutorial;

@@ -118,8 +118,6 @@ def bench(
     pickled = cloudpickle.dumps(lineup)
     ledger = _core.Ledger(request, lineup, out)
     try:
-        if shard is None:
-            problems.remove_earlier()
         if executor is None:
             with _worker.command(pickled, [], "serve_each" if _worker.FORKS else "serve") as command:
                 ledger.run(command, jobs, _worker.FORKS)
@@ -127,7 +125,10 @@ def bench(
             distribute(ledger, executor, pickled)
     except BaseException as error:
         return unless_interrupted(Results(*ledger.finish()), error)
-    return Results(*ledger.finish())
+    results = Results(*ledger.finish())
+    if shard is None:
+        problems.remove_earlier()
+    return results
 
 
 def distribute(ledger: _core.Ledger, executor: Any, lineup: bytes) -> None:

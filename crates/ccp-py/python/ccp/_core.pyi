@@ -17,6 +17,7 @@ _Solved: TypeAlias = tuple[dict[str, Any], BaseException | None]
 _Run: TypeAlias = tuple[str, str, dict[str, Any] | None, str | None]
 _Source: TypeAlias = tuple[_Path | None, str, list[tuple[str, str]]]
 
+MOST_RUNS: int
 VERSION: str
 
 @final
@@ -149,3 +150,4 @@ def simulate(
     source: _Source, out: _Path | None, frames: int, saved_steps: list[int] | None, spec: str
 ) -> tuple[Run, BaseException | None]: ...
 def scenes() -> list[tuple[str, str]]: ...
+def write_file(path: _Path, content: bytes) -> None: ...

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from . import _core
 from ._arrays import Path
 
 Result = TypeVar("Result")
@@ -28,7 +29,7 @@ class Figure:
         content = {".svg": self.svg.encode(), ".pdf": self.pdf}.get(pathlib.Path(path).suffix.lower())
         if not content:
             raise ValueError(f"{path}: expected a .svg or .pdf file; for PNG files, pass out= to the call that made it")
-        pathlib.Path(path).write_bytes(content)
+        _core.write_file(path, content)
 
 
 class Report:

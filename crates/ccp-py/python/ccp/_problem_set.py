@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import inspect
 import itertools
+import math
 import pathlib
 import re
 import shutil
@@ -16,6 +17,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from . import _core
 from ._arrays import Path
 from ._problem import Problem
 
@@ -43,6 +45,8 @@ def named(given: Listed) -> Iterator[tuple[str, Path | Problem]]:
 def made(make: Callable[..., Listed], sweep: Mapping[str, list[Any]]) -> Iterator[tuple[str, Path | Problem, Values]]:
     """Calls `make` with each combination of the swept keys that it declares."""
     keys = [key for key in sweep if key in inspect.signature(make).parameters]
+    if (count := math.prod(len(sweep[key]) for key in keys)) > _core.MOST_RUNS:
+        raise ValueError(f"this suite has {count} runs or more, and the most is {_core.MOST_RUNS}; sweep fewer values")
     for combination in itertools.product(*(sweep[key] for key in keys)):
         arguments = dict(zip(keys, combination, strict=True))
         values = {key: typed(value) for key, value in arguments.items()}
@@ -83,7 +87,7 @@ class ProblemSet:
                 self.parameters = {self.folder / file: values for file, values in files.items() if values}
 
     def remove_earlier(self) -> None:
-        """Removes the copies that earlier calls made. The suite's folder must be claimed."""
+        """Removes the copies that earlier calls made, once their results are replaced."""
         for other in self.folder.parent.iterdir() if self.folder else ():
             if other != self.folder and re.fullmatch("[0-9a-f]{16}", other.name):
                 shutil.rmtree(other)

@@ -81,8 +81,7 @@ def _constraints(data: Any) -> tuple[list[Law], list[Hashable]]:
             laws.append(_BILATERAL)
         else:
             raise ValueError(f"row {row} is of the kind {_Row(kind).name}, which ccp has no law for")
-        # A flex has −1 for its geom, and Python hashes −1 as it does −2.
-        name = (kind, *(geom + 1 for geom in pairs[owner])) if kind in _CONTACTS else (kind, owner)
+        name = (kind, *pairs[owner]) if kind in _CONTACTS else (kind, owner)
         ids.append((*name, seen[name]))
         seen[name] += 1
         row += sizes[owner] if kind == _ELLIPTIC else 1
