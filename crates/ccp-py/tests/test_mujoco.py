@@ -8,6 +8,7 @@ import pytest
 import ccp.mujoco
 
 Row = mujoco.mjtConstraint
+CAPSTAN = getattr(Row, "mjCNSTR_FRICTION_CAPSTAN", None)
 
 # Bodies that slide, spin and roll under each condim, an arm with every other kind of row, and a sticky belt.
 ZOO = """<mujoco><option cone="{cone}" jacobian="{jacobian}" integrator="{integrator}" impratio="3" tolerance="1e-15"/>
@@ -62,7 +63,7 @@ def test_mujocos_forces_are_matched_on_every_kind_of_row(cone, jacobian):
         kinds |= set(data.efc_type[data.efc_force != 0])
         sizes |= set(data.contact.dim)
     other_cone = Row.mjCNSTR_CONTACT_PYRAMIDAL if cone == "elliptic" else Row.mjCNSTR_CONTACT_ELLIPTIC
-    assert {Row(kind) for kind in kinds} == set(Row.__members__.values()) - {other_cone, Row.mjCNSTR_FRICTION_CAPSTAN}
+    assert {Row(kind) for kind in kinds} == set(Row.__members__.values()) - {other_cone, CAPSTAN}
     assert sizes == {1, 3, 4, 6}
 
 
@@ -120,6 +121,10 @@ def test_what_ccp_cannot_pose_is_refused():
     for integrator in ("RK4", "discrete"):
         with pytest.raises(ValueError, match=integrator):
             ccp.mujoco.Stepper(*zoo(integrator=integrator)).step()
+
+
+@pytest.mark.skipif(CAPSTAN is None, reason="this MuJoCo has no capstan friction")
+def test_capstan_friction_is_refused():
     weight = '<body><joint type="slide"/><geom size=".1"/><site name="c"/></body>'
     rope = '<spatial stiffness="9" springlength="1">'
     rope += '<site site="a"/><site site="b" capstan=".2"/><site site="c"/></spatial>'
