@@ -31,23 +31,27 @@ import scipy.sparse as sp
 
 TOLERANCE = 1e-8
 FEWEST_CONTACTS = 100  # smaller problems are never lost
-WALLS = ((6, 12), (10, 10), (8, 30), (20, 15))  # bricks in a course, and courses
+# Bricks in a course, courses, gravity, and how carelessly they were laid, in metres.
+WALLS = {"flat": (10, 14, [0, 0, -9.81], 0), "slope": (10, 12, [4, 0, -9], 0), "rough": (10, 12, [0, 0, -9.81], 0.01)}
 BRICK = (0.4, 0.2, 0.15)
 # Another order of the contacts alone makes either build lose about this share of what it solves.
 CHANCE = 0.02
 
 
-def wall(scratch: Path, length: int, courses: int) -> contact.Problem:
-    """A wall in running bond, which stands on ground that slopes along it."""
+def wall(scratch: Path, length: int, courses: int, gravity: list, error: float) -> contact.Problem:
+    """A wall in running bond, as it settles under a simulator with a budget of iterations."""
     bodies: list[dict] = [{"shape": {"plane": {"normal": [0, 0, 1]}}}]
+    rng = np.random.default_rng(1)
     for course, place in itertools.product(range(courses), range(length)):
-        position = [1.005 * BRICK[0] * (place + 0.5 * (course % 2)), 0, BRICK[2] * (course + 0.5)]
+        along, height = 1.005 * BRICK[0] * (place + 0.5 * (course % 2)), (BRICK[2] + error / 100) * (course + 0.5)
+        position = [along, error * rng.normal(), height]
         bodies.append({"shape": {"box": {"size": BRICK}}, "density": 2000, "position": position})
-    scene = {"format": "ccp-scene", "version": 1, "bodies": bodies, "gravity": [1.0, 0, -9.8], "step": 0.002, "duration": 0.002}
+    scene = {"format": "ccp-scene", "version": 1, "bodies": bodies, "gravity": gravity, "model": "coulomb"}
+    scene |= {"step": 0.005, "duration": 0.025, "solver": "apgs", "tol": 0, "max_iter": 100}
     (scratch / "wall.json").write_text(json.dumps(scene))
-    out = scratch / f"wall-{length}-{courses}"
-    product.run("simulate", scratch / "wall.json", "--tol", 0, "--max-iter", 1, "--save-step", 1, "--out", out)
-    return contact.load(next(out.rglob("step_*1.json")))
+    out = Path(tempfile.mkdtemp(dir=scratch))
+    product.run("simulate", scratch / "wall.json", "--save-step", 5, "--out", out)
+    return contact.load(next(out.rglob("step_*5.json")))
 
 
 def shuffled(problem: contact.Problem, seed: int) -> contact.Problem:
@@ -73,7 +77,7 @@ def as_json(problem: contact.Problem) -> str:
 
 def variants(args: argparse.Namespace, scratch: Path) -> Iterator[tuple[str, contact.Problem, str]]:
     given = {path.name: contact.load(path) for path in product.problems_in(args.folders)}
-    given |= {f"wall_{length}x{courses}": wall(scratch, length, courses) for length, courses in WALLS}
+    given |= {f"{name}_wall": wall(scratch, *design) for name, design in WALLS.items()}
     for name, problem in given.items():
         if problem.M is None or not FEWEST_CONTACTS <= len(problem.mu) <= args.most_contacts:
             continue

@@ -125,6 +125,16 @@ fn auto_solves_dense_piles_with_high_friction() {
     }
 }
 
+/// Its sweeps and interior points end near 1e-7, from where only a patient Newton's method gets on.
+#[test]
+fn auto_solves_a_brick_wall_that_is_settling() {
+    let wall = read("tests/cases/settling_wall.json.gz");
+    for mu in [0.4, 0.8] {
+        let wall = wall.replace().mu(&[mu]).build().unwrap();
+        converged("auto", &wall, &Options::default().model(Model::Coulomb).max_iterations(60_000));
+    }
+}
+
 /// Symmetric pyramids of discs at μ = 0.8. The small one is full of ties between pivots, and only
 /// long runs of sweeps solve the large one.
 #[test]

@@ -39,6 +39,8 @@ pub(super) struct Island {
     /// Sweeps that go on beside a stage that factorizes, and the nanoseconds of work that they are owed.
     companion: Option<Running>,
     owed: f64,
+    /// The modelled nanoseconds of the last step.
+    pub(super) last_work: f64,
     stage_name: &'static str,
     factoring: Factoring,
     wanted_search: Option<Effort>,
@@ -71,6 +73,7 @@ impl Island {
             running: None,
             companion: None,
             owed: 0.0,
+            last_work: 0.0,
             stage_name: "",
             wanted_search: None,
         }
@@ -181,6 +184,9 @@ impl Island {
                 (self.tolerance == 0.0).then(|| self.schedule = Schedule::new(false))?;
                 self.schedule.next(&self.system, is_pile)
             })?;
+            if self.best.residual > stage.only_below {
+                continue;
+            }
             if matches!(stage.start, Start::NewAttempt | Start::BestOfAllAttempts) {
                 self.best = self
                     .earlier
@@ -218,7 +224,8 @@ impl Island {
             self.companion =
                 engine.map(|engine| Running::new(ENDLESS_SWEEPS, engine, self.tolerance, self.best.residual));
         }
-        self.owed -= cost::iteration(&self.system);
+        self.last_work = cost::iteration(&self.system);
+        self.owed -= self.last_work;
         let Some(companion) = &mut self.companion else { return };
         self.stage_name = ENDLESS_SWEEPS.name();
         if companion.step(&self.system) {
@@ -238,7 +245,8 @@ impl Island {
     fn companion_work(&self) -> f64 {
         let running = self.running.as_ref().filter(|running| self.system.coulomb && !running.stage.gives_way);
         running.map_or(0.0, |running| {
-            self.step_cost() * plan::sweeps_beside(running, self.costs(), self.best.residual)
+            self.last_work
+                * plan::sweeps_beside(running, self.companion.as_ref(), self.costs(), self.best.residual)
         })
     }
 
@@ -254,6 +262,7 @@ impl Island {
         let gives_way = stage.gives_way && self.factorizing_looks_cheaper(task);
         let is_idle = (is_due || gives_way) && self.measure();
         self.stage_name = stage.name();
+        self.last_work = self.step_cost();
         self.owed += self.companion_work();
         let is_over = gives_way || self.running.as_ref().is_some_and(Running::is_over);
         if self.best_residual() <= self.tolerance {

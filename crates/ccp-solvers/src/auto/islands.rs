@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::island::{Island, State};
 use super::tuning::TUNING;
-use super::{cost, factoring};
+use super::{cost, factoring, plan};
 use crate::certificate;
 use crate::driver::{Method, Step, Task};
 use crate::error::SolveError;
@@ -12,6 +12,7 @@ use crate::system::{ResidualScale, Scaling};
 
 pub(crate) fn start_stages(task: &Task) -> Result<Box<dyn Method + '_>, SolveError> {
     let (system, coupling) = task.system(Scaling::Anisotropic)?;
+    let sweep = cost::iteration(&system);
     let (scale, active) = (system.residual_scale, vec![Island::whole(system, coupling, task)]);
     Ok(Box::new(Staged {
         task,
@@ -21,6 +22,9 @@ pub(crate) fn start_stages(task: &Task) -> Result<Box<dyn Method + '_>, SolveErr
         settled: None,
         stage: "",
         tightenings: 0,
+        sweep,
+        work: 0.0,
+        progress: (0.0, f64::INFINITY),
     }))
 }
 
@@ -43,12 +47,27 @@ struct Staged<'a> {
     settled: Option<(Vec<f64>, f64)>,
     stage: &'static str,
     tightenings: usize,
+    /// The modelled nanoseconds of a sweep on the whole problem, and of all steps so far.
+    sweep: f64,
+    work: f64,
+    /// The work and the residual at the last progress.
+    progress: (f64, f64),
 }
 
 impl Staged<'_> {
     fn total(&self) -> f64 {
         let islands = self.active.iter().chain(&self.resting).map(Island::best_residual);
         self.scale.total(islands.chain(self.settled.as_ref().map(|(_, residual)| *residual)))
+    }
+
+    fn gives_up(&mut self, residual: f64) -> bool {
+        if residual < TUNING.progress * self.progress.1 {
+            self.progress = (self.work, residual);
+        }
+        let (useful, options) = (self.progress.0, &self.task.options);
+        options.time_limit.is_none()
+            && options.tolerance > 0.0
+            && plan::is_hopeless(self.work - useful, useful, self.sweep)
     }
 
     fn split(&mut self) {
@@ -87,6 +106,7 @@ impl Method for Staged<'_> {
         } else {
             self.active.iter_mut().for_each(|island| island.step(task));
         }
+        self.work += self.active.iter().map(|island| island.last_work).sum::<f64>();
         // The islands are ordered by size, and the largest names the stage.
         self.stage = self.active[0].stage_name();
         if self.active[0].state == State::WantsSplit {
@@ -103,6 +123,9 @@ impl Method for Staged<'_> {
         // The islands watch their own progress. An estimate of 0 has the driver look at once.
         let total = self.total();
         task.show_residual(total);
+        if self.gives_up(total) {
+            return Step::Finished;
+        }
         Step::Estimated(if total <= task.tolerance() { 0.0 } else { f64::MAX })
     }
 

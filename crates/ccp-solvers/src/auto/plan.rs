@@ -7,6 +7,7 @@
 //! 3. Each island goes through the opening, a second time from zero if the start was warm, and then through
 //!    the [`round`]s. Under Coulomb's model, sweeps run beside these as [`sweeps_beside`] says.
 //! 4. An island ends when it meets its share of the tolerance or its rounding error, or has no stage left.
+//! 5. Without a time limit, the whole solve also ends once it [`is_hopeless`].
 //!
 //! Every choice rests on counts and never on a clock, so a solve takes the same path every time.
 
@@ -44,18 +45,29 @@ pub(super) const ENDLESS_SWEEPS: Stage = Stage { gives_way: true, ..Stage::new(R
 const CONVEX_IPM: Stage = Stage::new(Recipe::Ipm(Passage::BRISK), TUNING.convex_ipm).searching(Effort::Brief);
 pub(super) const COULOMB_IPM: Stage = Stage::new(Recipe::Ipm(Passage::BRISK), TUNING.coulomb_ipm);
 /// On a pile, this takes the place of the rest of the first opening.
-pub(super) const TRIAL_IPM: Stage = Stage::new(Recipe::Ipm(Passage::BRISK), TUNING.trial_ipm);
+pub(super) const PILE_IPM: Stage = Stage::new(Recipe::Ipm(Passage::BRISK), TUNING.brisk_pile_ipm);
 const POLISH: Stage =
     Stage::new(Recipe::Newton(TUNING.polish_epsilon), TUNING.polish).searching(Effort::Thorough);
 /// The last stage of an island at its rounding error. Proximal steps from zero find the smallest impulses,
 /// which round least.
 pub(super) const NEWTON_FROM_ZERO: Stage = POLISH.from(Start::NewAttempt);
 
+/// Near a solution with redundant contacts, Newton's method sorts out which of them slip before its residual
+/// falls. That takes more steps than the polish has.
+fn end_game(round: usize) -> Stage {
+    let epsilon = TUNING.end_game_epsilon * TUNING.variation.powi(round as i32);
+    Stage { only_below: TUNING.end_game_below, ..Stage::new(Recipe::Newton(epsilon), TUNING.end_game) }
+}
+
 /// These solve nearly everything.
 pub(super) fn opening(system: &System) -> Vec<Stage> {
     let direct = system.is_linear().then_some(Stage::new(Recipe::Direct, TUNING.direct));
     let ipm = if system.coulomb { COULOMB_IPM } else { CONVEX_IPM };
-    direct.into_iter().chain([ENDLESS_SWEEPS, ipm, POLISH]).collect()
+    direct
+        .into_iter()
+        .chain([ENDLESS_SWEEPS, ipm, POLISH])
+        .chain(system.coulomb.then(|| end_game(0)))
+        .collect()
 }
 
 /// Whether factorizing looks cheaper than the sweeps that are `to_go`, after this many.
@@ -78,8 +90,9 @@ pub(super) fn round(system: &System, is_pile: bool, index: usize) -> Option<Vec<
 fn pile_round(index: usize) -> Vec<Stage> {
     let polish = Stage::new(POLISH.recipe, TUNING.pile_polish);
     let ipm = |passage: Passage| Recipe::Ipm(passage.damped_by(TUNING.variation.powi(index as i32)));
+    let brisk = Passage::BRISK.shifted(TUNING.pile_shifts[index % TUNING.pile_shifts.len()]);
     let gentle = Stage::new(ipm(Passage::GENTLE), TUNING.gentle_pile_ipm);
-    vec![gentle, polish, Stage::new(ipm(Passage::BRISK), TUNING.brisk_pile_ipm), polish]
+    vec![gentle, polish, Stage::new(ipm(brisk), TUNING.brisk_pile_ipm), polish, end_game(index)]
 }
 
 fn full_round(system: &System, index: usize) -> Vec<Stage> {
@@ -104,21 +117,38 @@ fn full_round(system: &System, index: usize) -> Vec<Stage> {
         Stage::new(ipm, TUNING.round_ipm).from(zero_if(index.is_multiple_of(2))),
         Stage::new(Recipe::Sweeps, TUNING.round_sweeps[index % 2]).from(zero_if(index == 0)),
         newton,
+        end_game(index + 1),
         apgd,
     ]
 }
 
 /// Under Coulomb's model, the work that sweeps get for each unit of another stage's. So the answer is good
 /// whenever the solve is stopped.
-pub(super) fn sweeps_beside(running: &Running, costs: Costs, best_residual: f64) -> f64 {
+pub(super) fn sweeps_beside(
+    running: &Running,
+    sweeps: Option<&Running>,
+    costs: Costs,
+    best_residual: f64,
+) -> f64 {
     let is_lost = running.stage.factorizes() && running.idle() > TUNING.steps_before_sweeps_join;
     if !(costs.is_pile() || is_lost) {
         0.0
+    } else if sweeps.is_some_and(has_levelled_off) {
+        TUNING.share_of_levelled_sweeps
     } else if running.idle() <= TUNING.gaining_steps || running.least_residual() <= best_residual {
         TUNING.share_beside_gaining_stage
     } else {
         TUNING.share_beside_searching_stage
     }
+}
+
+fn has_levelled_off(sweeps: &Running) -> bool {
+    sweeps.idle() as f64 > TUNING.levelled_sweeps.max(TUNING.levelled_share * sweeps.steps as f64)
+}
+
+/// Whether more work is unlikely to pay. `idle` nanoseconds of it have brought no progress, after `useful` ones.
+pub(super) fn is_hopeless(idle: f64, useful: f64, sweep: f64) -> bool {
+    idle > TUNING.least_idle_work.max(TUNING.least_idle_sweeps * sweep).max(TUNING.least_idle_ratio * useful)
 }
 
 /// An island's modelled nanoseconds for a sweep and for a step that factorizes, and its model.
@@ -132,5 +162,21 @@ pub(super) struct Costs {
 impl Costs {
     pub(super) fn is_pile(self) -> bool {
         self.coulomb && self.newton_step > TUNING.sweeps_per_pile_factorization * self.sweep
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_hopeless;
+
+    const SECOND: f64 = 1e9;
+
+    #[test]
+    fn a_solve_is_given_up_within_a_minute_of_levelling_off_unless_it_is_large_or_was_slow() {
+        let (small, large) = (20e3, 30e6);
+        assert!(is_hopeless(30.0 * SECOND, 2.0 * SECOND, small));
+        assert!(!is_hopeless(10.0 * SECOND, 0.1 * SECOND, small));
+        assert!(!is_hopeless(100.0 * SECOND, 60.0 * SECOND, small));
+        assert!(!is_hopeless(100.0 * SECOND, 2.0 * SECOND, large));
     }
 }

@@ -1,6 +1,6 @@
 //! An island's place in the plan.
 
-use super::plan::{self, COULOMB_IPM, NEWTON_FROM_ZERO, TRIAL_IPM};
+use super::plan::{self, COULOMB_IPM, NEWTON_FROM_ZERO, PILE_IPM};
 use super::stage::{Stage, Start};
 use crate::system::System;
 
@@ -44,7 +44,7 @@ impl Schedule {
         let stage = self.pending.pop()?;
         if is_pile && stage.recipe == COULOMB_IPM.recipe && self.is_in_first_opening() {
             self.pending.clear();
-            return Some(TRIAL_IPM);
+            return Some(PILE_IPM);
         }
         Some(stage)
     }

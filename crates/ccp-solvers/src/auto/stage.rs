@@ -46,13 +46,15 @@ pub(super) struct Stage {
     pub(super) limits: Limits,
     /// Whether it also ends once factorizing looks cheaper.
     pub(super) gives_way: bool,
+    /// It is left out unless the best residual is below this.
+    pub(super) only_below: f64,
     /// If it fails, the search for a certificate of infeasibility.
     pub(super) search: Option<Effort>,
 }
 
 impl Stage {
     pub(super) const fn new(recipe: Recipe, limits: Limits) -> Self {
-        Self { recipe, start: Start::Best, limits, gives_way: false, search: None }
+        Self { recipe, start: Start::Best, limits, gives_way: false, only_below: f64::INFINITY, search: None }
     }
 
     pub(super) const fn from(self, start: Start) -> Self {
@@ -108,7 +110,7 @@ impl Stage {
                 let engine = if is_cold {
                     InteriorPoint::new(system, matrix()?)
                 } else {
-                    InteriorPoint::near(system, matrix()?, start)
+                    InteriorPoint::near(system, matrix()?, start, passage)
                 };
                 Box::new(engine.with_passage(passage))
             }

@@ -65,6 +65,13 @@ tuning! {
     /// A stage that fails below this residual has rarely met a conflict.
     least_suspect_residual: f64 = 1e-7,
 
+    // The end game. Fitted on dry brick walls that are settling, as in `against_release.py`.
+
+    end_game: Limits = limits(300, 80),
+    /// The residual below which it runs, and its first proximal weight.
+    end_game_below: f64 = 1e-5,
+    end_game_epsilon: f64 = 1e-6,
+
     // The rounds. Fitted on the same with more friction. A list gives one value to each round in turn.
 
     rounds: usize = 12,
@@ -82,16 +89,17 @@ tuning! {
     /// The last serves all later rounds.
     round_apgd: [Limits; 3] = [limits(ENDLESS, 2000), limits(ENDLESS, 4000), limits(ENDLESS, 8000)],
 
-    // Piles under Coulomb's model. Fitted on the twelve problems of the race `large`.
+    // Piles under Coulomb's model. Fitted on the twelve problems of the race `large`, and on the
+    // Chrono exports of `against_release.py`.
 
     /// An island is a pile if a factorization costs this many sweeps.
     sweeps_per_pile_factorization: f64 = 100.0,
     /// `least_sweep_share` on a pile, where the rate is erratic and factorizing seldom ends the solve.
     least_pile_sweep_share: f64 = 0.6,
-    /// This only finds out whether the central path has folds. If so, a later start is a better one.
-    trial_ipm: Limits = limits(1000, 8),
     gentle_pile_ipm: Limits = limits(1000, 100),
-    brisk_pile_ipm: Limits = limits(1000, 150),
+    brisk_pile_ipm: Limits = limits(1000, 200),
+    /// How far its start may move, in each round in turn.
+    pile_shifts: [f64; 2] = [1.0, 0.02],
     pile_polish: Limits = limits(40, 5),
     /// One in this many of a pile's rounds tries every method.
     pile_rounds_per_full_round: usize = 3,
@@ -102,11 +110,23 @@ tuning! {
     /// The sweeps' work for each unit of a stage's, while it gains and while it does not.
     share_beside_gaining_stage: f64 = 0.3,
     share_beside_searching_stage: f64 = 2.5,
+    /// Their work once they have levelled off: so many of them, and this share of all, have made no progress.
+    share_of_levelled_sweeps: f64 = 0.2,
+    levelled_sweeps: f64 = 5000.0,
+    levelled_share: f64 = 0.6,
     /// Sweeps with this many times the best residual start again from the best iterate.
     fallen_behind: f64 = 2.0,
     /// Smoothing an iterate costs less than the sweeps that it saves from this one on, and below this rate.
     smoothed_from: usize = 128,
     smoothed_below_rate: f64 = 0.04,
+
+    // Giving up without a time limit. Fitted on the race `large` and on `against_release.py`.
+
+    /// The solve ends once it has made no progress for all of these: so many modelled nanoseconds, so many
+    /// sweeps, and so many times the work that it took to get there.
+    least_idle_work: f64 = 20e9,
+    least_idle_sweeps: f64 = 20_000.0,
+    least_idle_ratio: f64 = 3.0,
 
     // Islands. Chosen by reasoning.
 

@@ -37,10 +37,8 @@ const DOUBTFUL_STEP: f64 = 0.1;
 
 /// A warm start's total gap, over the product of its impulses and its error.
 const FIRST_GAP: f64 = 2.0;
-/// The share of the impulses by which its error may move them, on the way to the central path.
-/// Coulomb's model keeps nearer to the start, which has passed many folds already.
-const FIRST_SHIFT: f64 = 1.0;
-const COULOMB_SHIFT: f64 = 0.02;
+/// A convex problem's [`Passage::shift`].
+const CONVEX_SHIFT: f64 = 1.0;
 
 /// The gap at which rounding has taken over, relative to the impulses.
 const CLOSED_GAP: f64 = 1e-14;
@@ -140,7 +138,7 @@ impl InteriorPoint {
     }
 
     /// Starts from the central point nearest to an approximate solution.
-    pub(crate) fn near(system: &System, mut matrix: NewtonMatrix, start: &[Vec3]) -> Self {
+    pub(crate) fn near(system: &System, mut matrix: NewtonMatrix, start: &[Vec3], passage: Passage) -> Self {
         let mut u = system.zeros();
         matrix.product.velocities(system, start, &mut u);
         system.add_slip(&mut u);
@@ -154,7 +152,7 @@ impl InteriorPoint {
             .sqrt()
             .max(1e-10);
         let size = small::norm(start).max(1.0);
-        let shift = if system.coulomb { COULOMB_SHIFT } else { FIRST_SHIFT };
+        let shift = if system.coulomb { passage.shift } else { CONVEX_SHIFT };
         let (gap, ratio) = (FIRST_GAP * size * error / system.len() as f64, shift * size / error);
         x.copy_from_slice(start);
         system.project(&mut x);

@@ -4,7 +4,7 @@
 //! short step the contacts that moved most get a proximal term, which carries them over, and the
 //! gap is kept from falling far below the infeasibility that this leaves.
 
-/// The constants that decide the route. They act only once a step has jammed.
+/// The constants that decide the route. All but `shift` act only once a step has jammed.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Passage {
     /// After a step shorter than this, contacts are damped.
@@ -20,6 +20,9 @@ pub(crate) struct Passage {
     pub(super) floor: f64,
     /// The least share of the gap that a step aims to keep.
     pub(super) least_centring: f64,
+    /// The share of a warm start's impulses by which its error may move them, on the way to the central
+    /// path. A small one keeps near to a start that has passed many folds already.
+    pub(super) shift: f64,
 }
 
 impl Passage {
@@ -32,6 +35,7 @@ impl Passage {
         decay: 0.5,
         floor: 1.0,
         least_centring: 0.0,
+        shift: 0.02,
     };
 
     /// Keeps the gap narrow, since a wider one takes a pile back over the folds that it has passed.
@@ -43,11 +47,16 @@ impl Passage {
         decay: 0.78,
         floor: 0.005,
         least_centring: 0.5,
+        shift: 0.02,
     };
 
     /// Another first damping takes the method past the folds by another route.
     pub(crate) const fn damped_by(self, factor: f64) -> Self {
         Self { first_damping: factor * self.first_damping, ..self }
+    }
+
+    pub(crate) const fn shifted(self, shift: f64) -> Self {
+        Self { shift, ..self }
     }
 
     /// A contact's next proximal weight.
