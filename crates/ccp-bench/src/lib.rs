@@ -7,6 +7,7 @@
 mod census;
 mod compare;
 mod diagnosis;
+mod error;
 mod external;
 mod facts;
 mod output;
@@ -21,10 +22,11 @@ mod timing;
 mod verified;
 mod vtk;
 
-pub use ccp_report::{Error, plot, report};
+pub use ccp_report::{plot, report};
 pub use census::{Census, ContactKind};
 pub use compare::{Compare, Comparison, Run, history_table, usual_solvers, usual_solvers_for};
 pub use diagnosis::{Diagnosis, Part, Spread, State};
+pub use error::Error;
 pub use external::External;
 pub use facts::{conflict, facts, friction_coefficients};
 pub use output::OutputFolder;

@@ -95,6 +95,12 @@ pub(crate) fn quoted(text: &str) -> String {
     }
 }
 
+/// A library's message, which may quote much of the file, cut short.
+pub(crate) fn shortened(message: &str) -> Error {
+    const LONGEST: usize = 200;
+    Error::new(message.lines().next().unwrap_or("").chars().take(LONGEST).collect::<String>())
+}
+
 /// The first few of `names`, separated by commas.
 pub(crate) fn listed<S: AsRef<str>>(names: &[S]) -> String {
     const SHOWN: usize = 8;

@@ -7,7 +7,7 @@
 //! ```
 //! # let folder = tempfile::tempdir()?;
 //! # let (json, hdf5) = (folder.path().join("sliding.json"), folder.path().join("sliding.hdf5"));
-//! ccp_io::write_file(&json, r#"{"mu": 0.5, "N": [[1, 0, 0], [0, 1, 0], [0, 0, 1]], "r": [-1, 2, 0]}"#)?;
+//! std::fs::write(&json, r#"{"mu": 0.5, "N": [[1, 0, 0], [0, 1, 0], [0, 0, 1]], "r": [-1, 2, 0]}"#)?;
 //! let problem = ccp_io::read(&json)?;
 //! for note in ccp_io::write(&hdf5, &problem)? {
 //!     eprintln!("note: {note}");
@@ -38,14 +38,19 @@ mod write;
 
 pub use error::Error;
 pub use loaded::{Format, Loaded};
-pub use locate::{Survey, find_problems, input_files, survey};
-pub use named::RowLayout;
+pub use locate::find_problems;
 pub use options::{ReadOptions, WriteOptions};
-pub use output::{check_output_file, check_output_folder};
-pub use read::{read, read_text, read_with};
-pub use solution::{
-    SolutionFile, StoredSolution, read_impulses, solution_json, solution_json_with, write_solution,
-    write_solution_with,
+pub use read::{read, read_with};
+pub use solution::{StoredSolution, read_impulses, write_solution};
+pub use write::{write, write_with};
+// For ccp's other crates.
+#[doc(hidden)]
+pub use {
+    locate::{Survey, input_files, survey},
+    named::RowLayout,
+    output::{check_output_file, check_output_folder},
+    read::read_text,
+    solution::{SolutionFile, solution_json},
+    staging::{create_folder, write_file, write_file_with},
+    write::check_output_problem,
 };
-pub use staging::{write_file, write_file_with};
-pub use write::{check_output_problem, write, write_with};

@@ -30,7 +30,9 @@ const TRUSTED_FLOOR: u64 = 16 << 20;
 ///
 /// Zero vectors and empty rows take no room in sparse storage, hence the slack.
 pub(crate) fn longest_side(numbers: usize) -> usize {
-    numbers.saturating_mul(16).saturating_add(1024)
+    const PER_NUMBER: usize = 16;
+    const SLACK: usize = 1024;
+    numbers.saturating_mul(PER_NUMBER).saturating_add(SLACK)
 }
 
 pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {

@@ -140,12 +140,11 @@ fn search(path: &Path, depth: usize, visited: &mut HashSet<PathBuf>, found: &mut
 }
 
 fn seems_a_problem(path: &Path) -> bool {
-    let (extension, mut head) = (stem_and_extension(path).1, source::head(path));
+    let (extension, head) = (stem_and_extension(path).1, source::head(path));
     match (extension.as_str(), source::kind_of(&head)) {
         ("hdf5" | "h5" | "mat" | "npz", _) | (_, Kind::Hdf5 | Kind::Matlab) => true,
         ("json" | "dat" | "txt" | "", Kind::Text) => {
-            head.truncate(head.len() & !1);
-            let text = text::decode(head).unwrap_or_default();
+            let text = text::decode(head);
             match extension.as_str() {
                 _ if json::is_meant(&text) => {
                     json::seems_a_problem(&text)

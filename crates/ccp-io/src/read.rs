@@ -77,8 +77,7 @@ pub(crate) fn variables(content: Content) -> Result<(Variables, Format)> {
     })
 }
 
-/// Reads a text file as the problem readers do: UTF-8, UTF-16 or Latin-1, with or without a
-/// byte-order mark, and perhaps compressed with gzip.
+/// Reads a text file as the problem readers do: UTF-8 or marked UTF-16, perhaps compressed with gzip.
 pub fn read_text(path: impl AsRef<Path>) -> Result<String> {
     let path = path.as_ref();
     match source::load(path)? {

@@ -9,6 +9,7 @@ use crate::options::ReadOptions;
 
 impl ReadOptions {
     /// The options that are set, as in `--bilaterals 5 --mu 0.3`.
+    #[doc(hidden)]
     pub fn flags(&self) -> String {
         let flag = |(name, value): (String, Value)| match (name.replace('_', "-"), value) {
             (name, Value::Bool(true)) if name != "mirror" => format!("--{name}"),
@@ -23,6 +24,7 @@ impl ReadOptions {
 
     /// These options, with those that are not set taken from `others`.
     #[must_use]
+    #[doc(hidden)]
     pub fn or(&self, others: &Self) -> Self {
         let mut all = others.given();
         all.extend(self.given());

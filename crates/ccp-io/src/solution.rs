@@ -54,12 +54,7 @@ fn fields<'a>(problem: &Problem, solution: &'a Solution, read_with: &ReadOptions
 /// # Panics
 ///
 /// If `solution` has another number of rows than `problem`.
-pub fn solution_json(problem: &Problem, solution: &Solution) -> String {
-    solution_json_with(problem, solution, &ReadOptions::default())
-}
-
-/// As [`solution_json`], for a problem that was read with these options.
-pub fn solution_json_with(problem: &Problem, solution: &Solution, read_with: &ReadOptions) -> String {
+pub fn solution_json(problem: &Problem, solution: &Solution, read_with: &ReadOptions) -> String {
     let mut bytes = Vec::new();
     json::write(&mut bytes, &fields(problem, solution, read_with)).expect("writing to memory cannot fail");
     String::from_utf8_lossy(&bytes).into_owned()
@@ -69,13 +64,10 @@ pub fn solution_json_with(problem: &Problem, solution: &Solution, read_with: &Re
 ///
 /// A `.mat` or `.npz` file gets the fields of the JSON as variables. A `.mtx`, `.csv` or `.txt` file
 /// gets the impulses alone. Any other name gets JSON.
-pub fn write_solution(path: impl AsRef<Path>, problem: &Problem, solution: &Solution) -> Result<()> {
-    write_solution_with(path, problem, solution, &ReadOptions::default()).map(drop)
-}
-
-/// As [`write_solution`], for a problem that was read with these options. The file remembers them.
-/// One that holds the impulses alone cannot, and the returned notes then say what it has lost.
-pub fn write_solution_with(
+///
+/// The file remembers the options that the problem was read with. One that holds the impulses alone
+/// cannot, and the returned notes then say what it has lost.
+pub fn write_solution(
     path: impl AsRef<Path>,
     problem: &Problem,
     solution: &Solution,

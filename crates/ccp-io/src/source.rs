@@ -81,15 +81,15 @@ fn load_bare(path: &Path) -> Result<Content> {
 
 fn classify(bytes: Vec<u8>) -> Result<Content> {
     Ok(match kind_of(&bytes) {
-        Kind::Text => Content::Text(checked_text(text::decode(bytes)?)?),
+        Kind::Text => Content::Text(checked_text(text::decode(bytes))?),
         Kind::Hdf5 => Content::Hdf5(spill(&bytes)?),
         Kind::Matlab => Content::Matlab(bytes),
         Kind::Zip => Content::Zip(bytes),
         Kind::Npy => Content::Npy(bytes),
         Kind::Gzip => refuse!("it is compressed twice; run gunzip on it once"),
         Kind::Unknown => refuse!(
-            "it is binary data of no known format (expected text, FCLIB, MATLAB v5 to v7.3 or NumPy, \
-             or a .gz of one)"
+            "it is binary data of no known format (expected UTF-8, UTF-16 with its byte-order mark, FCLIB, \
+             MATLAB v5 to v7.3 or NumPy, or a .gz of one)"
         ),
     })
 }

@@ -19,7 +19,14 @@ pub(crate) fn unwritable(error: io::Error) -> Error {
     Error::io("cannot write it", &error)
 }
 
+/// How the names of temporary files begin.
 pub(crate) const STAGING: &str = ".ccp-";
+const BUFFER_BYTES: usize = 1 << 16;
+
+/// Creates a folder and those above it.
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(|error| Error::io("cannot create it", &error).in_file(path))
+}
 
 /// Writes `contents` whole or not at all: after a failure, an earlier file at `path` is untouched.
 pub fn write_file(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
@@ -47,7 +54,7 @@ pub fn write_file_with(
 
 /// Writes through a buffer, and makes sure that a regular file has reached the disk.
 pub(crate) fn fill(file: File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, file);
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
     write(&mut out)?;
     let file = out.into_inner()?;
     if file.metadata()?.is_file() { file.sync_all() } else { Ok(()) }

@@ -141,7 +141,7 @@ pub fn solve<'py>(
         out.iter().try_for_each(|out| ccp_io::check_output_file(out, &inputs)).map_err(from_io)?;
         let solution = fastest_solve(&*solver, &problem.0, &options.cancel(caller.cancel.clone()), repeat)
             .map_err(from_solve)?;
-        let written = out.map(|out| ccp_io::write_solution_with(out, &problem.0, &solution, &read_with));
+        let written = out.map(|out| ccp_io::write_solution(out, &problem.0, &solution, &read_with));
         PyResult::Ok((solution, written.transpose().map_err(from_io)?.unwrap_or_default()))
     })?;
     if ending.value.is_err()
@@ -171,7 +171,7 @@ pub fn display(tables: &[Table], notes: Vec<String>, figures: Vec<(String, Figur
 type Size = (Option<String>, Option<f64>);
 
 fn print((width, font_size): Size) -> PyResult<Print> {
-    Print::new(width.as_deref(), font_size).map_err(from_bench)
+    Print::new(width.as_deref(), font_size).map_err(invalid)
 }
 
 /// A run's solver and model, with its solution or its error.

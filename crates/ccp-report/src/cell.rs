@@ -72,6 +72,7 @@ impl Cell {
     }
 
     /// Text that a page shows as a success or as a failure.
+    #[doc(hidden)]
     pub fn verdict(text: impl Into<String>, good: bool) -> Self {
         Self { look: if good { Look::Good } else { Look::Bad }, ..text.into().into() }
     }

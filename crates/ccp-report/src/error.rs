@@ -1,37 +1,11 @@
-use std::path::PathBuf;
-
-/// Why a comparison, a suite or a report could not be made.
+/// Why a figure, a table or a page could not be made.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A file or folder could not be read or written.
-    #[error("{}: {source}", path.display())]
-    #[non_exhaustive]
-    File {
-        /// The file or folder.
-        path: PathBuf,
-        /// What the system answered.
-        source: std::io::Error,
-    },
-    /// A problem, a solution or a report could not be read or written.
+    /// It could not be written.
     #[error(transparent)]
     Io(#[from] ccp_io::Error),
-    /// A solver's name or the options are invalid.
-    #[cfg(feature = "bench-errors")]
-    #[error(transparent)]
-    Solve(#[from] ccp_solvers::SolveError),
-    /// A scene or a checkpoint is invalid, or a simulation could not go on.
-    #[cfg(feature = "bench-errors")]
-    #[error(transparent)]
-    Dynamics(#[from] ccp_dynamics::Error),
-    /// The request or a stored file makes no sense; the text says why.
+    /// The request makes no sense; the text says why.
     #[error("{0}")]
     Invalid(String),
-}
-
-impl Error {
-    /// For `map_err`: attaches `path` to a system error.
-    pub fn at(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Self {
-        move |source| Self::File { path: path.into(), source }
-    }
 }

@@ -73,7 +73,8 @@ impl Canvas {
 
     fn png(&self) -> Vec<u8> {
         let (width, height) = (self.width / SAMPLES, self.height / SAMPLES);
-        let mut image = tiny_skia::Pixmap::new(width as u32, height as u32).expect("the size is bounded");
+        let mut image =
+            resvg::tiny_skia::Pixmap::new(width as u32, height as u32).expect("the size is bounded");
         for (index, pixel) in image.data_mut().chunks_exact_mut(4).enumerate() {
             let (x, y) = (index % width * SAMPLES, (height - 1 - index / width) * SAMPLES);
             let mean = (0..SAMPLES * SAMPLES).fold(Color::WHITE, |mean, sample| {

@@ -7,7 +7,7 @@ use std::fmt;
 pub struct Color(pub(crate) [u8; 3]);
 
 /// Okabe and Ito's colours less their yellow, then Paul Tol's muted ones: both are colour-blind safe.
-const PALETTE: [u32; 14] = [
+pub(crate) const PALETTE: [u32; 14] = [
     0x0072B2, 0xD55E00, 0x009E73, 0xCC79A7, 0xE69F00, 0x56B4E9, 0x332288, 0x882255, 0x999933, 0x117733,
     0xAA4499, 0x44AA99, 0x8C510A, 0x777777,
 ];
@@ -68,6 +68,7 @@ impl Color {
     }
 
     /// The colour for a magnitude from 0 (dark violet) to 1 (yellow).
+    #[doc(hidden)]
     pub fn ramp(fraction: f64) -> Self {
         let place = if fraction > 0.0 { fraction.min(1.0) * (RAMP.len() - 1) as f64 } else { 0.0 };
         let below = (place as usize).min(RAMP.len() - 2);
@@ -81,6 +82,7 @@ impl Color {
 
     /// This colour moved `fraction` of the way to `other`.
     #[must_use]
+    #[doc(hidden)]
     pub fn mixed(self, other: Self, fraction: f64) -> Self {
         let blend = |a: u8, b: u8| (f64::from(a) + fraction * (f64::from(b) - f64::from(a))).round() as u8;
         Self(std::array::from_fn(|i| blend(self.0[i], other.0[i])))

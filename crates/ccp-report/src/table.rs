@@ -31,6 +31,7 @@ impl Table {
     /// Adds a value that all rows share. It is a last column in CSV, and stands beneath the table for a reader.
     /// A table that has a column of this name stays as it is.
     #[must_use]
+    #[doc(hidden)]
     pub fn common(mut self, name: &str, value: impl Into<Cell>) -> Self {
         if !self.columns.contains(&name.into()) {
             self.common.push((name.into(), value.into()));

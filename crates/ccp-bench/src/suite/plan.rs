@@ -97,7 +97,7 @@ impl Plan {
     }
 
     pub fn print(&self) -> Result<Print, Error> {
-        Print::new(self.figure_width.as_deref(), self.font_size)
+        Ok(Print::new(self.figure_width.as_deref(), self.font_size)?)
     }
 
     pub fn save(&self, folder: &mut OutputFolder) -> Result<(), Error> {

@@ -51,11 +51,10 @@ pub fn run(args: Args) -> Outcome {
 
     // One output that fails, on a full disk say, must not cost the others.
     let read_with = args.read.options();
-    let saved =
-        args.out.as_ref().map(|out| ccp_io::write_solution_with(out, &problem, &solution, &read_with));
+    let saved = args.out.as_ref().map(|out| ccp_io::write_solution(out, &problem, &solution, &read_with));
     let traced = args.history.as_ref().map(|path| ccp_bench::history_table(&solution).save(path));
     let printed = match args.json {
-        true => terminal::print(ccp_io::solution_json_with(&problem, &solution, &read_with)),
+        true => terminal::print(ccp_io::solution_json(&problem, &solution, &read_with)),
         false => terminal::print_facts(&summary(&solution)),
     };
     saved.transpose()?.iter().flatten().for_each(terminal::note);

@@ -7,7 +7,7 @@ mod untyped;
 use sprs::CsMat;
 
 pub(crate) use sparse::{Compressed, Triplets, from_blocks};
-pub(crate) use untyped::Habits;
+pub(crate) use untyped::Conventions;
 
 use crate::error::{Result, refuse};
 use crate::text::Table;
@@ -63,13 +63,13 @@ impl Dense {
 #[derive(Clone, Copy)]
 pub(crate) struct Wanted {
     pub(crate) shape: Shape,
-    pub(crate) habits: Habits,
+    pub(crate) conventions: Conventions,
 }
 
 impl Wanted {
     /// For a matrix that has no other text files beside it.
     pub(crate) fn alone(shape: Shape) -> Self {
-        Self { shape, habits: Habits::default() }
+        Self { shape, conventions: Conventions::default() }
     }
 }
 
@@ -182,7 +182,8 @@ impl Array {
 
     /// A matrix of exactly the wanted shape.
     pub(crate) fn into_matrix(self, wanted: Wanted, notes: &mut Vec<String>) -> Result<CsMat<f64>> {
-        let (array, (rows, columns)) = (self.typed(&[wanted.shape], wanted.habits, notes)?, wanted.shape);
+        let (array, (rows, columns)) =
+            (self.typed(&[wanted.shape], wanted.conventions, notes)?, wanted.shape);
         match array.shape() {
             shape if shape == wanted.shape => array.into_declared(),
             // MATLAB and JSON cannot tell one empty shape from another.
@@ -203,7 +204,7 @@ impl Array {
     /// A matrix of the wanted shape, or its transpose where only that fits.
     pub(crate) fn into_either_way(self, wanted: Wanted, notes: &mut Vec<String>) -> Result<CsMat<f64>> {
         let (rows, columns) = wanted.shape;
-        let array = self.typed(&[wanted.shape, (columns, rows)], wanted.habits, notes)?;
+        let array = self.typed(&[wanted.shape, (columns, rows)], wanted.conventions, notes)?;
         if rows == columns || array.shape() != (columns, rows) {
             return array.into_matrix(wanted, notes);
         }
@@ -211,9 +212,9 @@ impl Array {
         Ok(array.into_declared()?.transpose_into())
     }
 
-    fn typed(self, shapes: &[Shape], habits: Habits, notes: &mut Vec<String>) -> Result<Self> {
+    fn typed(self, shapes: &[Shape], conventions: Conventions, notes: &mut Vec<String>) -> Result<Self> {
         match self {
-            Self::Untyped(table) => table.interpret(shapes, habits, notes),
+            Self::Untyped(table) => table.interpret(shapes, conventions, notes),
             typed => Ok(typed),
         }
     }

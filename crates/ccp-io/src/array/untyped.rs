@@ -11,7 +11,7 @@ const BANNER: &str = "\"%%MatrixMarket matrix coordinate real general\"";
 
 /// How the files of one folder list their entries, as far as those that leave no doubt show it.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Habits {
+pub(crate) struct Conventions {
     /// The first index, if the folder states it.
     stated_base: Option<usize>,
     /// Whether some file counts from 0, and whether some file counts from 1.
@@ -20,7 +20,7 @@ pub(crate) struct Habits {
     size_lines: bool,
 }
 
-impl Habits {
+impl Conventions {
     pub(crate) fn stating(stated_base: Option<usize>) -> Self {
         Self { stated_base, ..Self::default() }
     }
@@ -153,7 +153,7 @@ impl Table {
     pub(super) fn interpret(
         mut self,
         shapes: &[Shape],
-        habits: Habits,
+        conventions: Conventions,
         notes: &mut Vec<String>,
     ) -> Result<Array> {
         let listed = self.listed_shape(shapes);
@@ -172,7 +172,7 @@ impl Table {
         }
         if shapes.contains(&self.shape()) {
             match listed {
-                Some(shape) if self.is_list_rather_than_dense(shape, habits)? => {
+                Some(shape) if self.is_list_rather_than_dense(shape, conventions)? => {
                     notes.push(
                         "took its three columns as `row column value`, not as a dense matrix".to_owned(),
                     );
@@ -188,8 +188,8 @@ impl Table {
         {
             notes.push("its indices fit its transpose too; took a row for each degree of freedom".to_owned());
         }
-        let skip = self.size_lines(shape, habits, notes)?;
-        let base = match habits.stated_base.or(self.own_base(shape)).or(habits.base()) {
+        let skip = self.size_lines(shape, conventions, notes)?;
+        let base = match conventions.stated_base.or(self.own_base(shape)).or(conventions.base()) {
             Some(base) => base,
             None if listed.is_none() || self.entries()[skip..].iter().all(|entry| entry[2] == 0.0) => 1,
             None => refuse!(
@@ -197,23 +197,23 @@ impl Table {
                  {{\"index_base\": 0}} or 1 in meta.json, or save it as Matrix Market"
             ),
         };
-        if base == 0 && habits.stated_base.is_none() && !self.values.is_empty() {
+        if base == 0 && conventions.stated_base.is_none() && !self.values.is_empty() {
             notes.push("counted indices from 0".to_owned());
         }
         self.triplets(shape, base, skip).map(Array::Triplets)
     }
 
     /// Decides for lines that fit both ways.
-    fn is_list_rather_than_dense(&self, shape: Shape, habits: Habits) -> Result<bool> {
+    fn is_list_rather_than_dense(&self, shape: Shape, conventions: Conventions) -> Result<bool> {
         // The zeros of a dense Jacobian make a poor list: places repeat, or values are 0.
         let plausible = !self.has_zero_index()
             || self.is_tidy_list()
-            || habits.base() == Some(0) && self.has_distinct_places();
+            || conventions.base() == Some(0) && self.has_distinct_places();
         if self.is_symmetric() || !plausible {
             return Ok(false);
         }
         let like_the_others =
-            habits.base().is_some_and(|base| self.own_base(shape).is_none_or(|own| own == base));
+            conventions.base().is_some_and(|base| self.own_base(shape).is_none_or(|own| own == base));
         if self.lists_diagonal(shape) || self.is_tidy_list() && like_the_others {
             return Ok(true);
         }
@@ -225,9 +225,11 @@ impl Table {
     }
 
     /// 1 if the first line gives the sizes, and 0 if it is an entry.
-    fn size_lines(&self, shape: Shape, habits: Habits, notes: &mut Vec<String>) -> Result<usize> {
+    fn size_lines(&self, shape: Shape, conventions: Conventions, notes: &mut Vec<String>) -> Result<usize> {
         let sized = self.may_have_size_line(shape);
-        if self.surely_has_size_line(shape) || sized && (habits.size_lines || habits.base() == Some(0)) {
+        if self.surely_has_size_line(shape)
+            || sized && (conventions.size_lines || conventions.base() == Some(0))
+        {
             notes.push("took its first line as the numbers of rows, columns and entries".to_owned());
             return Ok(1);
         }

@@ -40,7 +40,7 @@ pub(crate) fn is_sufficient(members: &[PathBuf]) -> bool {
 
 pub(crate) fn read(members: &[PathBuf]) -> Result<Variables> {
     let mut variables = Variables::default();
-    variables.single_mu_for_all = true;
+    variables.one_value_for_all = true;
     for path in members {
         match variable_name(path) {
             Some(name) => {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use crate::array::{Array, Dense, Triplets};
-use crate::error::{Error, Result, fault, quoted};
+use crate::error::{Error, Result, fault, quoted, shortened};
 use crate::named::{self, Field, Fields, Run, Value, Variables};
 use crate::text::number::{Exact, whole};
 
@@ -64,7 +64,7 @@ fn explain(text: &str, error: &serde_json::Error) -> Error {
     let word = at.and_then(|rest| rest.split([',', ']', '}', ' ']).next()).unwrap_or("");
     let error = match word {
         _ if error.is_eof() => fault!("the JSON is cut short"),
-        _ if error.is_data() => Error::new(message.chars().take(200).collect::<String>()),
+        _ if error.is_data() => shortened(message),
         "NaN" | "nan" | "Infinity" | "Inf" | "inf" => fault!("expected a finite number, found {word}"),
         _ if word.starts_with(['/', '#']) => fault!("JSON allows no comments"),
         _ if word.starts_with(['\'', '“', '”']) => {

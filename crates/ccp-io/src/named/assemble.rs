@@ -6,7 +6,7 @@ use sprs::CsMat;
 use super::agreement::{self, Agreement};
 use super::rows::Rows;
 use super::{Value, Variables, doubts};
-use crate::array::{Array, Habits, Shape, Wanted};
+use crate::array::{Array, Conventions, Shape, Wanted};
 use crate::error::{Error, Result, fault, refuse};
 use crate::loaded::{Format, Loaded};
 use crate::options::ReadOptions;
@@ -19,7 +19,7 @@ struct Assembly<'a> {
     options: &'a ReadOptions,
     format: Format,
     /// Whether a person or an unknown program chose the arrays' order and orientation.
-    homemade: bool,
+    has_free_layout: bool,
     /// Whether a release of ccp wrote the file. Each has written N and the compliance whole.
     written_by_us: bool,
     /// What the user or else the file says of triangles.
@@ -28,7 +28,7 @@ struct Assembly<'a> {
     sizing: [&'static str; 2],
     /// The longest side that the stored data backs.
     longest: usize,
-    habits: Habits,
+    conventions: Conventions,
 }
 
 /// The rows of the cones, in the two orders that are not their own.
@@ -62,14 +62,14 @@ impl Variables {
             sizing: ["r", "M"],
             options,
             format,
-            homemade: !written_by_us && !format.is_foreign(),
+            has_free_layout: !written_by_us && !format.is_foreign(),
             longest: limits::longest_side(self.stored()),
-            habits: Habits::stating(base),
+            conventions: Conventions::stating(base),
             variables: self,
         };
         let (problem, order) = assembly.problem().map_err(|error| error.after(&guesses))?;
         let problem = assembly.describe(problem)?;
-        if let Some(last) = order.assumed_last.filter(|_| assembly.homemade) {
+        if let Some(last) = order.assumed_last.filter(|_| assembly.has_free_layout) {
             assembly.variables.notes.extend(doubts::about_normals(&problem, last)?);
         }
         let stored_impulses = assembly.stored_impulses(&problem, &order)?;
@@ -101,7 +101,7 @@ impl Assembly<'_> {
         let (cones, order) = self.rows(sizing, rows)?;
         self.variables.pass_over(rows)?;
         let dofs = if factors { Some(self.degrees_of_freedom(k.as_deref())?) } else { None };
-        self.learn_habits(rows, dofs);
+        self.learn_conventions(rows, dofs);
 
         let (stored, square) = (order.stored.as_slice(), (rows, rows));
         let n = self.square("N", square, Array::into_matrix)?.map(|n| reorder::rows_and_columns(n, stored));
@@ -197,12 +197,12 @@ impl Assembly<'_> {
         Ok(dofs)
     }
 
-    fn learn_habits(&mut self, rows: usize, dofs: Option<usize>) {
+    fn learn_conventions(&mut self, rows: usize, dofs: Option<usize>) {
         for (name, array) in self.variables.arrays() {
             match (name, dofs) {
-                ("N" | "compliance", _) => self.habits.learn(array, &[(rows, rows)]),
-                ("M", Some(dofs)) => self.habits.learn(array, &[(dofs, dofs)]),
-                ("D", Some(dofs)) => self.habits.learn(array, &[(dofs, rows), (rows, dofs)]),
+                ("N" | "compliance", _) => self.conventions.learn(array, &[(rows, rows)]),
+                ("M", Some(dofs)) => self.conventions.learn(array, &[(dofs, dofs)]),
+                ("D", Some(dofs)) => self.conventions.learn(array, &[(dofs, rows), (rows, dofs)]),
                 _ => {}
             }
         }
@@ -210,7 +210,7 @@ impl Assembly<'_> {
 
     fn compliance(&mut self, shape: Shape) -> Result<Option<CsMat<f64>>> {
         let array = self.variables.array("compliance");
-        if shape == (3, 3) && array.is_some_and(|array| self.habits.could_be_one_entry(array)) {
+        if shape == (3, 3) && array.is_some_and(|array| self.conventions.could_be_one_entry(array)) {
             let error = fault!(
                 "its one line could be a diagonal or `row column value`; write the diagonal as a column"
             );
@@ -250,8 +250,9 @@ impl Assembly<'_> {
     fn dynamics(&mut self, dofs: usize, rows: usize) -> Result<Option<(CsMat<f64>, CsMat<f64>)>> {
         let m = self.square("M", (dofs, dofs), Array::into_square)?;
         let d = self.matrix("D", (dofs, rows), Array::into_either_way)?;
-        let lopsided = |d: &CsMat<f64>| d.iter().any(|(value, (i, j))| value != d.get(j, i).unwrap_or(&0.0));
-        if self.homemade && dofs == rows && d.as_ref().is_some_and(lopsided) {
+        let is_asymmetric =
+            |d: &CsMat<f64>| d.iter().any(|(value, (i, j))| value != d.get(j, i).unwrap_or(&0.0));
+        if self.has_free_layout && dofs == rows && d.as_ref().is_some_and(is_asymmetric) {
             self.variables.note(
                 "D",
                 "it is square; took a row for each degree of freedom and a column for each constraint row. If it \
@@ -315,7 +316,7 @@ impl Assembly<'_> {
     }
 
     fn matrix(&mut self, name: &str, shape: Shape, shaping: Shaping) -> Result<Option<CsMat<f64>>> {
-        let (wanted, mut notes) = (Wanted { shape, habits: self.habits }, Vec::new());
+        let (wanted, mut notes) = (Wanted { shape, conventions: self.conventions }, Vec::new());
         let [of_rows, of_dofs] = self.sizing;
         let sizing = match name {
             "M" => vec![(of_dofs, shape.0)],

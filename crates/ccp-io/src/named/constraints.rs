@@ -6,7 +6,7 @@ use ccp_core::{Cones, Constraint, Law};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::error::{Error, Result, fault, refuse};
+use crate::error::{Result, fault, refuse, shortened};
 use crate::text::number::{self, Exact, whole};
 
 /// A law, and how many constraints in a row have it.
@@ -78,9 +78,7 @@ fn run_of(mut entry: Json) -> Result<Run> {
     }
     let count = keys.remove("count").map_or(Some(1), |count| count.as_f64().and_then(whole));
     let count = count.ok_or_else(|| fault!("\"count\" must be a whole number from 0 up"))?;
-    let shorten =
-        |error: serde_json::Error| Error::new(error.to_string().chars().take(200).collect::<String>());
-    let law = match Entry::deserialize(entry).map_err(shorten)? {
+    let law = match Entry::deserialize(entry).map_err(|error| shortened(&error.to_string()))? {
         Entry::Contact { mu, mu_r, mu_s, cohesion } => match (mu.as_f64(), Vec::<Vec<f64>>::deserialize(&mu))
         {
             (Some(mu), _) => round_contact(3, mu, mu_s, mu_r).with_cohesion(cohesion),

@@ -155,8 +155,8 @@ pub(crate) struct Variables {
     pub(crate) halves: Vec<(&'static str, bool)>,
     /// Names that mean nothing to us.
     unknown: Vec<String>,
-    /// Whether a 1 by 1 `mu` may stand for all contacts, the format having no bare numbers.
-    pub(crate) single_mu_for_all: bool,
+    /// Whether a 1 by 1 array may stand for all contacts, the format having no bare numbers.
+    pub(crate) one_value_for_all: bool,
     pub(crate) notes: Vec<String>,
 }
 

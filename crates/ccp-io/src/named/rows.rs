@@ -257,7 +257,7 @@ impl Rows<'_> {
         match given.values.len() {
             found if found == count => Ok(given.values),
             _ if given.for_all => {
-                if self.variables.single_mu_for_all {
+                if self.variables.one_value_for_all {
                     self.variables.note(name, &format!("its one value is used for all {count} {items}"));
                 }
                 Ok(vec![given.values[0]; count])
@@ -270,7 +270,7 @@ impl Rows<'_> {
 
     fn per_item(&mut self, name: &str) -> Result<Option<PerItem>> {
         let longest = limits::longest_side(self.rows);
-        let single_for_all = self.variables.single_mu_for_all;
+        let single_for_all = self.variables.one_value_for_all;
         self.variables.take(name, |value| {
             let bare = matches!(value, Value::Number(_));
             let array = value.into_array()?;

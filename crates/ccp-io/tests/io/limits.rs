@@ -40,6 +40,10 @@ fn oversized_input_is_refused() {
         ("market/r.txt", b"1 0 0".into()),
         ("market/mu.txt", b"0.5".into()),
         ("expanding.json.gz", gzip(&vec![b' '; 1 << 20]).repeat(1100)),
+        ("long/N.npy", b"\x93NUMPY\x02\0\xff\xff\xff\xff{".into()),
+        ("nested/N.npy", [&b"\x93NUMPY\x01\0\0\x10"[..], &[b'('; 4096]].concat()),
+        ("long/r.txt", Vec::new()),
+        ("nested/r.txt", Vec::new()),
         ("twice.gz", gzip(&gzip(b"{}"))),
         ("expanding.npz", expanding_npz()),
     ]);
@@ -53,6 +57,8 @@ fn oversized_input_is_refused() {
         ("market", "but holds 1"),
         ("expanding.json.gz", "limit of 1 GiB"),
         ("twice.gz", "compressed twice"),
+        ("long", "header is damaged"),
+        ("nested", "header is damaged"),
         ("expanding.npz", "limit of 1 GiB"),
     ] {
         assert_refused(files.path().join(file), &[fragment]);

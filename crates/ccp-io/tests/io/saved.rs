@@ -13,7 +13,9 @@ const ENCODINGS: [Change; 8] = [
     ("CR", |text| text.replace('\n', "\r").into()),
     ("byte-order mark", |text| format!("\u{feff}{text}").into()),
     ("UTF-16", |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
-    ("UTF-16, big-endian, no mark", |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+    ("UTF-16, big-endian", |text| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect()
+    }),
     ("blank lines", |text| format!("\n \n{}", text.replace('\n', " \n\n")).into()),
     ("no last line end", |text| text.trim_end().into()),
     ("gzip", |text| gzip(text.as_bytes())),
@@ -95,6 +97,18 @@ fn json_and_siconos() {
             assert_same(load(files.path().join("problème 1")).problem(), &expected, label);
         }
     }
+}
+
+#[test]
+fn text_is_utf_8_unless_a_mark_says_otherwise() {
+    let text = r#"{"title": "é", "bilaterals": 1, "N": [[2]], "r": [0.5]}"#;
+    let files = folder(&[
+        ("latin-1", Vec::from_iter(text.chars().map(|letter| letter as u8))),
+        ("unmarked", text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+    ]);
+    let problem = load(files.path().join("latin-1")).into_problem();
+    assert_eq!((problem.title(), problem.r()), ("\u{fffd}", &[0.5][..]));
+    assert_refused(files.path().join("unmarked"), &["byte-order mark"]);
 }
 
 #[test]

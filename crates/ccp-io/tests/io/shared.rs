@@ -1,22 +1,24 @@
-//! Real problems that cannot be part of the repository, where `../shared` has them.
+//! Real problems that cannot be part of the repository.
 
 use crate::support::*;
 
 #[test]
+#[ignore = "needs ../shared"]
 fn real_problems_are_found_and_read() {
     for (folder, at_least) in
         [("siconos", 50), ("chrono", 12), ("small", 20), ("unsolvable", 3), ("laws", 11)]
     {
-        let Ok(paths) = ccp_io::find_problems(repository("../shared/problems").join(folder)) else { return };
+        let paths = ccp_io::find_problems(repository("../shared/problems").join(folder)).unwrap();
         assert!(paths.len() >= at_least, "{folder}: {}", paths.len());
         for path in paths {
             let notes = load(&path).notes().concat();
-            assert!(folder == "small" || !notes.contains("--normal-last"), "{path:?}: {notes}");
+            assert!(!notes.contains("--normal-last"), "{path:?}: {notes}");
         }
     }
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn bad_input_is_refused_with_its_cause() {
     let folder = repository("../shared/problems/refused");
     for (file, cause) in [
@@ -34,18 +36,14 @@ fn bad_input_is_refused_with_its_cause() {
         ("not-a-number.json", "NaN"),
         ("short-vector.json", "2 entries"),
     ] {
-        if folder.exists() {
-            assert_refused(folder.join(file), &[cause]);
-        }
+        assert_refused(folder.join(file), &[cause]);
     }
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn siconoss_rolling_problem_is_the_same_as_text_and_as_fclib() {
     let folder = repository("../shared/problems/laws");
-    if !folder.exists() {
-        return;
-    }
     let [text, fclib] = ["GRFC3D_Chute-ndof-768-nc-4-3.dat", "Chute-ndof-768-nc-4-3.hdf5"]
         .map(|file| load(folder.join(file)));
     assert_eq!(text.problem().cones(), fclib.problem().cones());

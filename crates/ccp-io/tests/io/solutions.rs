@@ -1,7 +1,7 @@
 //! Solution files, and the other places that impulses come from.
 
 use ccp_core::{Friction, Model, Problem, Residual};
-use ccp_io::{ReadOptions, SolutionFile, read_impulses, solution_json, write_solution, write_solution_with};
+use ccp_io::{ReadOptions, SolutionFile, read_impulses, solution_json, write_solution};
 use ccp_solvers::{Options, Registry, Solution};
 
 use crate::support::*;
@@ -14,7 +14,8 @@ fn solve(problem: &Problem, options: Options) -> Solution {
 fn impulses_are_stored_in_the_files_row_order() {
     let problem = load(repository("data/joint_limit")).into_problem();
     let solution = solve(&problem, Options::default());
-    let json: serde_json::Value = serde_json::from_str(&solution_json(&problem, &solution)).unwrap();
+    let json: serde_json::Value =
+        serde_json::from_str(&solution_json(&problem, &solution, &ReadOptions::default())).unwrap();
     // Chrono's first row is the problem's first bilateral one.
     assert_ne!(solution.impulses()[5], solution.impulses()[0]);
     assert_eq!(json["impulses"][0], solution.impulses()[5]);
@@ -24,7 +25,7 @@ fn impulses_are_stored_in_the_files_row_order() {
 
     let out = scratch();
     for file in ["s.json", "s.json.gz", "s.mat", "s.npz", "s.mtx", "s.csv", "s"] {
-        write_solution(out.path().join(file), &problem, &solution).unwrap();
+        write_solution(out.path().join(file), &problem, &solution, &ReadOptions::default()).unwrap();
         assert_eq!(
             read_impulses(out.path().join(file), &problem).unwrap().impulses(),
             solution.impulses(),
@@ -40,7 +41,7 @@ fn a_solution_tells_which_problem_it_solves() {
     let solution = solve(&problem, options.model(Model::Relaxed).residual(Residual::Max));
     let out = scratch();
     for file in ["s.json", "s.mat", "s.npz"] {
-        write_solution(out.path().join(file), &problem, &solution).unwrap();
+        write_solution(out.path().join(file), &problem, &solution, &ReadOptions::default()).unwrap();
         let stored = read_impulses(out.path().join(file), &problem).unwrap();
         assert_eq!((stored.model(), stored.residual_kind()), (Some(Model::Relaxed), Some(Residual::Max)));
         assert_eq!(
@@ -86,16 +87,16 @@ fn a_solution_remembers_how_its_problem_was_read() {
     let problem = ccp_io::read_with(repository("data/sliding.json"), &options).unwrap().into_problem();
     let (solution, out) = (solve(&problem, Options::default().model(Model::Coulomb)), scratch());
     for file in ["s.json", "s.mat", "s.npz"].map(|name| out.path().join(name)) {
-        assert!(write_solution_with(&file, &problem, &solution, &options).unwrap().is_empty());
+        assert!(write_solution(&file, &problem, &solution, &options).unwrap().is_empty());
         assert_eq!(SolutionFile::open(&file).unwrap().read_options(), &options);
     }
-    let notes = write_solution_with(out.path().join("s.csv"), &problem, &solution, &options).unwrap();
+    let notes = write_solution(out.path().join("s.csv"), &problem, &solution, &options).unwrap();
     assert_says(&notes[0], &["--bilaterals 0 --dim 3 --mu 0.30000000000000004 --model coulomb"]);
     assert_eq!(ReadOptions::default().mu(1.0).or(&options), options.mu(1.0));
 
     for rows in [&[][..], &[5], &[5, 6]] {
         let options = ReadOptions::default().unilateral_rows(rows).normal_last(true);
-        write_solution_with(out.path().join("s.json"), &problem, &solution, &options).unwrap();
+        write_solution(out.path().join("s.json"), &problem, &solution, &options).unwrap();
         assert_eq!(SolutionFile::open(out.path().join("s.json")).unwrap().read_options(), &options);
     }
     assert_eq!(ReadOptions::default().unilateral_rows(&[5, 6][..]).flags(), "--unilateral-rows 5,6");
@@ -108,7 +109,11 @@ fn a_solution_remembers_how_its_problem_was_read() {
 fn a_solution_names_the_cone_where_it_replaced_the_problems_own_set() {
     let problem = load(repository("data/sliding.json")).into_problem();
     let problem = problem.with_friction(Friction::Pyramid, None).unwrap();
-    let text = solution_json(&problem, &solve(&problem, Options::default().friction(Friction::Cone)));
+    let text = solution_json(
+        &problem,
+        &solve(&problem, Options::default().friction(Friction::Cone)),
+        &ReadOptions::default(),
+    );
     let stored = read_impulses(folder(&[("s", &text)]).path().join("s"), &problem).unwrap();
     assert_eq!(stored.friction(), Some(Friction::Cone));
 }

@@ -55,7 +55,6 @@ impl Pen {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Brush {
     pub fill: Option<Color>,
-    pub opacity: f64,
     pub pen: Option<Pen>,
 }
 
@@ -74,17 +73,6 @@ pub(super) struct Text {
     pub anchor: Anchor,
     /// Reads from bottom to top.
     pub upright: bool,
-}
-
-impl Anchor {
-    /// The share of a text's width that lies before its anchor.
-    pub fn share(self) -> f64 {
-        match self {
-            Self::Start => 0.0,
-            Self::Middle => 0.5,
-            Self::End => 1.0,
-        }
-    }
 }
 
 pub(super) enum Mark {
@@ -106,7 +94,7 @@ impl Canvas {
     }
 
     pub fn frame(&mut self, rect: Rect) {
-        let brush = Brush { fill: None, opacity: 1.0, pen: Some(Pen::solid(INK, 0.9)) };
+        let brush = Brush { fill: None, pen: Some(Pen::solid(INK, 0.9)) };
         self.0.push(Mark::Polygon(rect.corners(), brush));
     }
 
@@ -127,7 +115,7 @@ impl Canvas {
     pub fn marker(&mut self, marker: Marker, (x, y): Point, radius: f64, color: Color, hollow: bool) {
         let (fill, pen) =
             if hollow { (Color::WHITE, Some(Pen::solid(color, 0.35 * radius))) } else { (color, None) };
-        let brush = Brush { fill: Some(fill), opacity: 1.0, pen };
+        let brush = Brush { fill: Some(fill), pen };
         // Corners around the centre, the first `turn` degrees from the top; `sizes` repeat.
         let ring = |corners: u32, turn: f64, sizes: &[f64]| -> Vec<Point> {
             let corner = |(i, size): (u32, &f64)| {

@@ -1,19 +1,8 @@
 //! A figure's description.
 
+use super::print::WIDTHS;
 use super::{Axis, Color, Dash, Field, Point, Print, Series, Shape};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Direction {
-    Horizontal,
-    Vertical,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Guide {
-    pub direction: Direction,
-    pub at: f64,
-    pub label: String,
-}
+use crate::style::PALETTE;
 
 /// A pair of axes and what is drawn between them.
 #[derive(Clone, Debug)]
@@ -27,7 +16,7 @@ pub struct Figure {
     pub(super) series: Vec<Series>,
     pub(super) shapes: Vec<Shape>,
     pub(super) field: Option<Field>,
-    pub(super) guides: Vec<Guide>,
+    pub(super) levels: Vec<(f64, String)>,
     pub(super) notes: Vec<(Point, String)>,
 }
 
@@ -44,7 +33,7 @@ impl Figure {
             series: Vec::new(),
             shapes: Vec::new(),
             field: None,
-            guides: Vec::new(),
+            levels: Vec::new(),
             notes: Vec::new(),
         }
     }
@@ -58,7 +47,7 @@ impl Figure {
     /// Sets the size in pixels, each from 200 to 4000. The legend adds to the height.
     #[must_use]
     pub fn size(self, width: u32, height: u32) -> Self {
-        let bounded = |length: u32| f64::from(length.clamp(200, 4000));
+        let bounded = |length: u32| f64::from(length).clamp(WIDTHS.0, WIDTHS.1);
         Self { size: (bounded(width), bounded(height)), ..self }
     }
 
@@ -89,6 +78,7 @@ impl Figure {
 
     /// Adds filled shapes, each in front of those before it.
     #[must_use]
+    #[doc(hidden)]
     pub fn shapes(mut self, shapes: impl IntoIterator<Item = Shape>) -> Self {
         self.shapes.extend(shapes);
         self
@@ -96,6 +86,7 @@ impl Figure {
 
     /// Sets the background to a heat map or to contours, with a colour bar.
     #[must_use]
+    #[doc(hidden)]
     pub fn field(self, field: Field) -> Self {
         Self { field: Some(field), ..self }
     }
@@ -103,14 +94,7 @@ impl Figure {
     /// Adds a horizontal guide line at `y`.
     #[must_use]
     pub fn level(mut self, y: f64, label: impl Into<String>) -> Self {
-        self.guides.push(Guide { direction: Direction::Horizontal, at: y, label: label.into() });
-        self
-    }
-
-    /// Adds a vertical guide line at `x`.
-    #[must_use]
-    pub fn event(mut self, x: f64, label: impl Into<String>) -> Self {
-        self.guides.push(Guide { direction: Direction::Vertical, at: x, label: label.into() });
+        self.levels.push((y, label.into()));
         self
     }
 
@@ -138,7 +122,7 @@ impl Figure {
             );
         }
         let taken = |color: &Color| self.series.iter().any(|series| series.color == Some(*color));
-        let mut free = (0..14).map(Color::nth).filter(|color| !taken(color)).cycle();
+        let mut free = (0..PALETTE.len()).map(Color::nth).filter(|color| !taken(color)).cycle();
         for i in 0..styled.len() {
             let (before, [series, ..]) = styled.split_at_mut(i) else { break };
             series.color = series.color.or_else(|| free.next());

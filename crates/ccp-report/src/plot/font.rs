@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use ttf_parser::{Face, GlyphId};
+use ttf_parser::Face;
 
 pub(super) const TITLE: f64 = 14.5;
 pub(super) const LABEL: f64 = 13.5;
@@ -11,24 +11,16 @@ pub(super) const SMALL: f64 = 12.0;
 /// The fall-backs are about as wide as the font that the layout is measured with.
 pub(super) const FAMILY: &str = "DejaVu Sans, Verdana, Helvetica, Arial, sans-serif";
 
-pub(super) static FACE: LazyLock<Face<'static>> =
+static FACE: LazyLock<Face<'static>> =
     LazyLock::new(|| Face::parse(dejavu::sans::regular(), 0).expect("the embedded font is valid"));
 
-/// Each glyph of `text` with its advance, in font units.
-pub(super) fn glyphs(text: &str) -> impl Iterator<Item = (GlyphId, f64)> {
-    text.chars().map(|c| {
-        let glyph = FACE.glyph_index(if c.is_control() { ' ' } else { c }).unwrap_or_default();
-        (glyph, f64::from(FACE.glyph_hor_advance(glyph).unwrap_or(0)))
-    })
-}
-
-/// Pixels per font unit.
-pub(super) fn scale(size: f64) -> f64 {
-    size / f64::from(FACE.units_per_em())
+fn advance(letter: char, size: f64) -> f64 {
+    let glyph = FACE.glyph_index(if letter.is_control() { ' ' } else { letter }).unwrap_or_default();
+    f64::from(FACE.glyph_hor_advance(glyph).unwrap_or(0)) * size / f64::from(FACE.units_per_em())
 }
 
 pub(super) fn width(text: &str, size: f64) -> f64 {
-    glyphs(text).map(|(_, advance)| advance).sum::<f64>() * scale(size)
+    text.chars().map(|letter| advance(letter, size)).sum()
 }
 
 /// `text`, cut short with an ellipsis if it is wider than `room`.
@@ -36,10 +28,10 @@ pub(super) fn fitted(text: &str, size: f64, room: f64) -> String {
     if width(text, size) <= room {
         return text.to_owned();
     }
-    let mut used = width("…", size);
-    let fits = |(_, (_, advance)): &(char, (GlyphId, f64))| {
-        used += advance * scale(size);
+    let mut used = advance('…', size);
+    let fits = |&letter: &char| {
+        used += advance(letter, size);
         used <= room
     };
-    text.chars().zip(glyphs(text)).take_while(fits).map(|(c, _)| c).chain(['…']).collect()
+    text.chars().take_while(fits).chain(['…']).collect()
 }

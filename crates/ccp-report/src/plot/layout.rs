@@ -2,16 +2,25 @@
 
 use super::axis::Tick;
 use super::canvas::{Anchor, Canvas, INK, Mark, Pen, Picture, Rect};
-use super::figure::Direction;
 use super::frame::{Frame, widest};
 use super::{Axis, Color, Dash, Figure, font, legend};
 
+/// The room around the frame, in pixels: above it with and without a title, beneath it, and to its right.
+const TITLED_TOP: f64 = 32.0;
+const TOP: f64 = 12.0;
+const BOTTOM: f64 = 46.0;
+const RIGHT: f64 = 18.0;
+/// The room around the data, as a share of their span.
+const DATA_MARGIN: f64 = 0.035;
+/// The golden section, which spreads the markers of any number of lines evenly.
+const STAGGER: f64 = 0.382;
+
 fn fitted_frame(figure: &Figure, rect: Rect) -> Frame<'_> {
     let points = figure.extent();
-    let guides = |direction| figure.guides.iter().filter(move |g| g.direction == direction).map(|g| g.at);
-    let margin = if figure.field.is_some() { 0.0 } else { 0.035 };
-    let mut x = figure.x.span(points.iter().map(|p| p.0).chain(guides(Direction::Vertical)), margin);
-    let mut y = figure.y.span(points.iter().map(|p| p.1).chain(guides(Direction::Horizontal)), margin);
+    let margin = if figure.field.is_some() { 0.0 } else { DATA_MARGIN };
+    let mut x = figure.x.span(points.iter().map(|p| p.0), margin);
+    let mut y =
+        figure.y.span(points.iter().map(|p| p.1).chain(figure.levels.iter().map(|level| level.0)), margin);
     let mut rect = rect;
     if figure.equal_axes {
         // The frame shrinks to the data's shape, down to a third; past that the range grows.
@@ -31,13 +40,13 @@ fn fitted_frame(figure: &Figure, rect: Rect) -> Frame<'_> {
 pub(super) fn draw(figure: &Figure) -> Picture {
     let (width, height) = figure.print.size(figure.size);
     let mut canvas = Canvas::default();
-    let (top, bottom) = (if figure.title.is_empty() { 12.0 } else { 32.0 }, height - 46.0);
+    let (top, bottom) = (if figure.title.is_empty() { TOP } else { TITLED_TOP }, height - BOTTOM);
     let bar =
         figure.field.as_ref().map_or(0.0, |field| field.draw_bar(0.0, top, bottom, &mut Canvas::default()));
-    let trial = fitted_frame(figure, Rect { left: 60.0, top, right: width - 18.0 - bar, bottom });
+    let trial = fitted_frame(figure, Rect { left: 60.0, top, right: width - RIGHT - bar, bottom });
     let left = (widest(&trial.y_ticks()) + 34.0).clamp(62.0, 0.4 * width);
     let frame =
-        fitted_frame(figure, Rect { left, top, right: (width - 18.0 - bar).max(left + 40.0), bottom });
+        fitted_frame(figure, Rect { left, top, right: (width - RIGHT - bar).max(left + 40.0), bottom });
     let rect = frame.rect;
     let center = 0.5 * (rect.left + rect.right);
 
@@ -63,13 +72,18 @@ pub(super) fn draw(figure: &Figure) -> Picture {
     }
     draw_guides(figure, &frame, &mut inside, &mut above);
     for (i, series) in series.iter().enumerate() {
-        series.draw(&frame, (0.3 + 0.382 * i as f64).fract(), &mut inside, &mut above);
+        series.draw(&frame, (0.3 + STAGGER * i as f64).fract(), &mut inside, &mut above);
     }
-    canvas.0.push(Mark::Clipped(rect, inside));
+    // A clip triples the time to draw the PNG.
+    if figure.extent().into_iter().all(|point| rect.contains(frame.place(point))) {
+        canvas.0.append(&mut inside.0);
+    } else {
+        canvas.0.push(Mark::Clipped(rect, inside));
+    }
     canvas.frame(rect);
     canvas.0.append(&mut above.0);
 
-    let below = rect.bottom + 46.0;
+    let below = rect.bottom + BOTTOM;
     let height = below + legend::draw(&series, center, width, below, &mut canvas);
     Picture { width, height, scale: figure.print.scale(), canvas }
 }
@@ -107,24 +121,12 @@ fn draw_axes(frame: &Frame, grid: bool, canvas: &mut Canvas) {
 fn draw_guides(figure: &Figure, frame: &Frame, inside: &mut Canvas, above: &mut Canvas) {
     let (rect, size) = (frame.rect, font::SMALL - 1.0);
     let pen = Pen { color: Color::GREY, width: 0.9, dash: Dash::Dashed };
-    for guide in &figure.guides {
-        let (x, y) = frame.place((guide.at, guide.at));
-        match guide.direction {
-            Direction::Horizontal if rect.contains((rect.left, y)) => {
-                inside.line((rect.left, y), (rect.right, y), pen);
-                let baseline = if y < rect.top + 18.0 { y + 13.0 } else { y - 4.0 };
-                above.text((rect.left + 6.0, baseline), &guide.label, size, Anchor::Start);
-            }
-            Direction::Vertical if rect.contains((x, rect.top)) => {
-                inside.line((x, rect.top), (x, rect.bottom), pen);
-                let middle = rect.top + 6.0 + 0.5 * font::width(&guide.label, size);
-                above.upright_text(
-                    (if x < rect.left + 18.0 { x + 12.0 } else { x - 4.0 }, middle),
-                    &guide.label,
-                    size,
-                );
-            }
-            _ => {}
+    for (level, label) in &figure.levels {
+        let y = frame.down(*level);
+        if rect.contains((rect.left, y)) {
+            inside.line((rect.left, y), (rect.right, y), pen);
+            let baseline = if y < rect.top + 18.0 { y + 13.0 } else { y - 4.0 };
+            above.text((rect.left + 6.0, baseline), label, size, Anchor::Start);
         }
     }
     for (at, text) in figure.notes.iter().filter(|(at, _)| rect.contains(frame.place(*at))) {

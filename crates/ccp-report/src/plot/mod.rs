@@ -11,6 +11,7 @@
 
 mod axis;
 mod canvas;
+mod convert;
 mod field;
 mod figure;
 mod font;
@@ -18,19 +19,18 @@ mod frame;
 mod layout;
 mod legend;
 mod output;
-mod pdf;
-mod pdf_font;
-mod png;
 mod polyline;
 mod print;
 mod series;
 mod svg;
 
 pub use axis::Axis;
-pub use field::Field;
 pub use figure::Figure;
 pub use print::Print;
-pub use series::{Series, Shape};
+pub use series::Series;
+// For the studies and the diagnoses.
+#[doc(hidden)]
+pub use {field::Field, series::Shape};
 
 pub use crate::style::{Color, Dash, Marker};
 

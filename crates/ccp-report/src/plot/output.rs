@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Field, Figure, layout, pdf, png, svg};
+use super::{Field, Figure, convert, layout, svg};
 use crate::Error;
 use crate::cell::Cell;
 use crate::file::write_file;
@@ -16,12 +16,20 @@ impl Figure {
 
     /// The figure as a vector PDF of one page, with its font embedded.
     pub fn to_pdf(&self) -> Vec<u8> {
-        pdf::render(&layout::draw(self))
+        convert::pdf(&convert::parse(&self.to_svg()))
     }
 
     /// The figure as a PNG file, at 2.5 times its size in pixels.
     pub fn to_png(&self) -> Vec<u8> {
-        png::render(&layout::draw(self))
+        convert::png(&convert::parse(&self.to_svg()), self.print.scale())
+    }
+
+    /// All three, each with its extension.
+    #[doc(hidden)]
+    pub fn pictures(&self) -> [(&'static str, Vec<u8>); 3] {
+        let svg = self.to_svg();
+        let tree = convert::parse(&svg);
+        [("svg", svg.into()), ("pdf", convert::pdf(&tree)), ("png", convert::png(&tree, self.print.scale()))]
     }
 
     /// Every point of every series, and every sample of the field.
@@ -42,15 +50,9 @@ impl Figure {
 
     /// Writes `NAME.svg`, `NAME.pdf`, `NAME.png` and, if there is any data, `NAME.csv` into `folder`.
     pub fn save(&self, folder: impl AsRef<Path>, name: &str) -> Result<(), Error> {
-        self.save_pictures(&folder, name)?;
+        let path = |extension: &str| folder.as_ref().join(format!("{name}.{extension}"));
+        self.pictures().iter().try_for_each(|(extension, content)| write_file(&path(extension), content))?;
         let data = self.data();
-        if data.is_empty() { Ok(()) } else { data.save(folder.as_ref().join(format!("{name}.csv"))) }
-    }
-
-    /// Writes `NAME.svg`, `NAME.pdf` and `NAME.png` into `folder`.
-    pub fn save_pictures(&self, folder: impl AsRef<Path>, name: &str) -> Result<(), Error> {
-        write_file(&folder.as_ref().join(format!("{name}.svg")), self.to_svg().as_bytes())?;
-        write_file(&folder.as_ref().join(format!("{name}.pdf")), &self.to_pdf())?;
-        write_file(&folder.as_ref().join(format!("{name}.png")), &self.to_png())
+        if data.is_empty() { Ok(()) } else { data.save(path("csv")) }
     }
 }

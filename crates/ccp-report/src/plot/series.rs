@@ -1,11 +1,19 @@
 //! What goes into a figure: curves, points and filled shapes.
 
+use std::collections::HashSet;
+
 use super::canvas::{Brush, Canvas, Mark, Pen};
 use super::frame::Frame;
 use super::{Color, Dash, Marker, Point, polyline};
 use crate::style::{Look, solver_look};
 
+/// In pixels, as are the next three.
 const MARKER_RADIUS: f64 = 3.0;
+const LINE_WIDTH: f64 = 1.6;
+/// Between the few markers of a long line.
+const MARKER_GAP: f64 = 75.0;
+/// Markers in one square of this side hide each other, so one is drawn.
+const MARKER_CELL: f64 = 0.75;
 /// With more points than this, a line carries only a few markers.
 const FULLY_MARKED: usize = 45;
 
@@ -65,6 +73,7 @@ impl Series {
 
     /// Marks each point of a solver's short curve, which otherwise has only a few markers.
     #[must_use]
+    #[doc(hidden)]
     pub fn marked(self) -> Self {
         Self { sparse_markers: false, ..self }
     }
@@ -130,7 +139,7 @@ impl Series {
 
     fn pen(&self) -> Pen {
         let (color, dash) = (self.color.unwrap_or(Color::BLACK), self.dash.unwrap_or(Dash::Solid));
-        Pen { color, width: 1.6 * self.weight, dash }
+        Pen { color, width: LINE_WIDTH * self.weight, dash }
     }
 
     /// `phase`, from 0 to 1, staggers the markers of different lines.
@@ -149,9 +158,11 @@ impl Series {
         }
         let Some(marker) = marker else { return };
         let marked = if self.is_line() && (self.sparse_markers || pixels.len() > FULLY_MARKED) {
-            polyline::spaced(&pixels, frame.rect, 75.0, phase)
+            polyline::spaced(&pixels, frame.rect, MARKER_GAP, phase)
         } else {
-            pixels.into_iter().filter(|&point| frame.rect.contains(point)).collect()
+            let mut cells = HashSet::new();
+            let is_first = |&(x, y): &Point| cells.insert([x, y].map(|at| (at / MARKER_CELL) as u32));
+            pixels.into_iter().filter(|&point| frame.rect.contains(point)).filter(is_first).collect()
         };
         for point in marked {
             self.mark(above, marker, point, self.weight);
@@ -195,20 +206,13 @@ impl Shape {
 
     fn new(outline: Outline, fill: Color) -> Self {
         let edge = Pen::solid(fill.mixed(Color::BLACK, 0.45), 0.6);
-        Self { outline, brush: Brush { fill: Some(fill), opacity: 1.0, pen: Some(edge) } }
+        Self { outline, brush: Brush { fill: Some(fill), pen: Some(edge) } }
     }
 
     /// Sets the colour of the edge, which is otherwise a darker fill, or removes it.
     #[must_use]
     pub fn edge(mut self, color: Option<Color>) -> Self {
         self.brush.pen = color.map(|color| Pen::solid(color, 0.8));
-        self
-    }
-
-    /// Sets how much the fill hides, from 0 to 1.
-    #[must_use]
-    pub fn opacity(mut self, opacity: f64) -> Self {
-        self.brush.opacity = opacity.clamp(0.0, 1.0);
         self
     }
 

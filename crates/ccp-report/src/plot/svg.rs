@@ -8,9 +8,9 @@ use super::{Point, font};
 use crate::markup::escape;
 
 pub(super) fn render(picture: &Picture, description: &str) -> String {
-    let (width, height) = (picture.width.ceil(), picture.height.ceil());
+    let (width, height) = (picture.width as f32, picture.height.ceil() as f32);
     let [shown_width, shown_height] =
-        [picture.width, height].map(|length| (length * picture.scale / SCREEN) as f32);
+        [picture.width, picture.height.ceil()].map(|length| (length * picture.scale / SCREEN) as f32);
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{shown_width}\" height=\"{shown_height}\" \
          viewBox=\"0 0 {width} {height}\" role=\"img\" aria-label=\"{}\" font-family=\"{}\" \
@@ -37,7 +37,9 @@ fn element(mark: &Mark) -> String {
         }
         Mark::Tiles(tiles, color) => {
             let data: String = tiles.iter().map(outline).collect();
-            format!("<path d=\"{data}\" fill=\"{color}\" shape-rendering=\"crispEdges\"/>")
+            // An edge in the same colour hides the seams that PDF viewers leave between neighbours.
+            let brush = Brush { fill: Some(*color), pen: Some(Pen::solid(*color, 0.3)) };
+            format!("<path d=\"{data}\"{} shape-rendering=\"crispEdges\"/>", paint(&brush))
         }
         Mark::Text(text) => label(text),
         Mark::Clipped(rect, inside) => {
@@ -70,13 +72,7 @@ fn stroke(pen: &Pen) -> String {
 }
 
 fn paint(brush: &Brush) -> String {
-    let fill = match brush.fill {
-        None => " fill=\"none\"".to_owned(),
-        Some(color) if brush.opacity < 1.0 => {
-            format!(" fill=\"{color}\" fill-opacity=\"{:.2}\"", brush.opacity)
-        }
-        Some(color) => format!(" fill=\"{color}\""),
-    };
+    let fill = brush.fill.map_or(" fill=\"none\"".to_owned(), |color| format!(" fill=\"{color}\""));
     fill + &brush.pen.as_ref().map(stroke).unwrap_or_default()
 }
 

@@ -2,7 +2,7 @@ use ccp_report::plot::{Axis, Color, Field, Figure, Print, Series, Shape};
 use ccp_report::report::Page;
 
 fn pixel(figure: &Figure, x: f64, y: f64) -> Color {
-    let image = tiny_skia::Pixmap::decode_png(&figure.to_png()).unwrap();
+    let image = resvg::tiny_skia::Pixmap::decode_png(&figure.to_png()).unwrap();
     let at = |share: f64, length: u32| (share * f64::from(length)) as u32;
     let pixel = image.pixel(at(x, image.width()), at(y, image.height())).unwrap();
     Color::hex(u32::from_be_bytes([0, pixel.red(), pixel.green(), pixel.blue()]))
@@ -72,7 +72,7 @@ fn a_pdf_has_the_journals_width_and_font_size_and_embeds_its_glyphs() {
         .series(Series::solver("pgs", [(0.0, 1.0), (1.0, 9.0)]));
     let figure = figure.print(Print::new(Some("3.5in"), Some(6.0)).unwrap());
     let pdf = String::from_utf8_lossy(&figure.to_pdf()).into_owned();
-    for part in ["/MediaBox [0 0 252 ", "/FontFile2", "> <03BC>"] {
+    for part in ["%PDF-1.5", "/MediaBox [0 0 252 ", "/FontFile2", "> <03BC>"] {
         assert!(pdf.contains(part), "{part}");
     }
     assert!(!pdf.contains("/Image") && pdf.len() < 30_000);
@@ -104,6 +104,13 @@ fn any_data_gives_a_finite_picture() {
 }
 
 #[test]
+fn a_dense_cloud_has_only_the_markers_that_show() {
+    let points = (0..200_000).map(|i| (f64::from(i), f64::from(i % 2)));
+    let svg = Figure::new(Axis::linear("x"), Axis::linear("y")).series(Series::scatter("", points)).to_svg();
+    assert!((1000..2000).contains(&svg.matches("<circle").count()));
+}
+
+#[test]
 fn markup_in_any_text_stays_text() {
     let text = "<script>\"&\u{1}";
     let figure = Figure::new(Axis::linear(text).unit(text), Axis::linear(text))
@@ -114,6 +121,7 @@ fn markup_in_any_text_stays_text() {
     let mut page = Page::new(text);
     page.heading(text).paragraph(text).code(text).list([text]).facts([(text, text)]).link(text, text);
     let html = page.figure(&figure, text).table(&figure.data()).to_html();
+    assert!(figure.to_pdf().ends_with(b"%%EOF"));
     assert!(!html.contains("<script") && !html.contains('\u{1}'));
     assert!(html.contains("<h1>&lt;script&gt;&quot;&amp; </h1>"));
 }

@@ -184,11 +184,11 @@ fn local(problem: &Problem, rows: &Rows, notes: &mut Vec<String>) -> Result<Cont
     let (mut matrices, mut vectors) = (vec![("W", compressed(&n, contacts, contacts)?)], vec![("q", q)]);
     if !joints.is_empty() {
         let scale = |row: usize| problem.diagonal()[rows.order[row]].abs().sqrt();
-        let lopsided = n.iter().any(|(value, (row, column))| {
+        let is_asymmetric = n.iter().any(|(value, (row, column))| {
             contacts.contains(&row) != contacts.contains(&column)
                 && (value - n.get(column, row).unwrap_or(&0.0)).abs() > ROUNDING * scale(row) * scale(column)
         });
-        if lopsided {
+        if is_asymmetric {
             refuse!("FCLIB needs N to be symmetric between contacts and joints; {INSTEAD}");
         }
         matrices.extend([("V", compressed(&n, contacts, joints)?), ("R", compressed(&n, joints, joints)?)]);

@@ -75,9 +75,10 @@ fn visit(
     Ok(())
 }
 
-/// A name up to its NUL. MATLAB's have at most 63 letters.
+/// A name up to its NUL.
 fn identifier(bytes: &[u8]) -> String {
-    let letters = bytes.iter().take(63).take_while(|&&byte| byte != 0);
+    const LONGEST: usize = 63;
+    let letters = bytes.iter().take(LONGEST).take_while(|&&byte| byte != 0);
     letters.map(|&byte| if byte.is_ascii_graphic() { char::from(byte) } else { '?' }).collect()
 }
 

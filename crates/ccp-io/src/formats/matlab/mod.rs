@@ -56,7 +56,7 @@ impl Scopes {
 
     fn open(&mut self, name: String) -> usize {
         let mut variables = Variables::default();
-        variables.single_mu_for_all = true;
+        variables.one_value_for_all = true;
         self.0.push((name, variables));
         self.0.len() - 1
     }

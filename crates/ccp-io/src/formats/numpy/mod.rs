@@ -7,6 +7,7 @@ mod npy;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Cursor, Read, Write};
 
+use npyz::WriterBuilder;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
@@ -35,7 +36,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Variables> {
         );
     }
     let mut variables = Variables::default();
-    variables.single_mu_for_all = true;
+    variables.one_value_for_all = true;
     let mut sparse = BTreeSet::new();
     for name in archive.members.keys().cloned().collect::<Vec<_>>() {
         match name.rsplit_once('_') {
@@ -120,8 +121,8 @@ pub(crate) fn write(out: &mut dyn Write, fields: &Fields) -> io::Result<()> {
         match field {
             Field::Text(text) | Field::Json(text) => zip.text(name, text)?,
             Field::Lines(lines) => zip.text(name, &lines.join("\n"))?,
-            Field::Count(count) => npy::write(zip.start(name, 1)?, "<i8", None, packed_counts(&[*count]))?,
-            Field::Number(value) => npy::write(zip.start(name, 1)?, "<f8", None, packed(&[*value]))?,
+            Field::Count(count) => zip.array(name, "<i8", &[], [*count as i64])?,
+            Field::Number(value) => zip.array(name, "<f8", &[], [*value])?,
             Field::Vector(values) => zip.numbers(name, values)?,
             Field::Matrix(matrix) => {
                 zip.text(&format!("{name}_format"), if matrix.is_csr() { "csr" } else { "csc" })?;
@@ -135,35 +136,39 @@ pub(crate) fn write(out: &mut dyn Write, fields: &Fields) -> io::Result<()> {
     out.write_all(zip.0.finish()?.get_ref())
 }
 
-fn packed(values: &[f64]) -> impl Iterator<Item = [u8; 8]> {
-    values.iter().map(|value| value.to_le_bytes())
-}
-
-fn packed_counts(counts: &[usize]) -> impl Iterator<Item = [u8; 8]> {
-    counts.iter().map(|&count| (count as u64).to_le_bytes())
-}
+/// From so many items on, an array needs the zip format's large sizes.
+const LARGE: u64 = 1 << 28;
 
 struct Writer(ZipWriter<Cursor<Vec<u8>>>);
 
 impl Writer {
-    fn start(&mut self, name: &str, items: usize) -> io::Result<&mut dyn Write> {
+    fn array<T: npyz::Serialize>(
+        &mut self,
+        name: &str,
+        item: &str,
+        shape: &[u64],
+        items: impl IntoIterator<Item = T>,
+    ) -> io::Result<()> {
         let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        self.0.start_file(format!("{name}.npy"), options.large_file(items >= 1 << 28))?;
-        Ok(&mut self.0)
+        self.0
+            .start_file(format!("{name}.npy"), options.large_file(shape.iter().any(|&side| side >= LARGE)))?;
+        let item = npyz::DType::Plain(item.parse().map_err(io::Error::other)?);
+        let options = npyz::WriteOptions::new().dtype(item).shape(shape);
+        let mut array = options.writer(io::BufWriter::new(&mut self.0)).begin_nd()?;
+        array.extend(items)?;
+        array.finish()
     }
 
     fn numbers(&mut self, name: &str, values: &[f64]) -> io::Result<()> {
-        npy::write(self.start(name, values.len())?, "<f8", Some(values.len()), packed(values))
+        self.array(name, "<f8", &[values.len() as u64], values.iter().copied())
     }
 
     fn counts(&mut self, name: &str, counts: &[usize]) -> io::Result<()> {
-        npy::write(self.start(name, counts.len())?, "<i8", Some(counts.len()), packed_counts(counts))
+        self.array(name, "<i8", &[counts.len() as u64], counts.iter().map(|&count| count as i64))
     }
 
     /// NumPy stores empty text as one NUL.
     fn text(&mut self, name: &str, text: &str) -> io::Result<()> {
-        let text = if text.is_empty() { "\0" } else { text };
-        let letters = text.chars().map(|letter| u32::from(letter).to_le_bytes());
-        npy::write(self.start(name, text.len())?, &format!("<U{}", text.chars().count()), None, letters)
+        self.array(name, &format!("<U{}", text.chars().count().max(1)), &[], [text])
     }
 }

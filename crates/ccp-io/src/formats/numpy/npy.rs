@@ -1,11 +1,15 @@
-//! One NumPy array: a header that is a Python dictionary, then packed values.
+//! One NumPy array.
 
-use std::io::{self, Write};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use crate::array::{Array, Dense};
 use crate::binary::{Class, Packing};
-use crate::error::{Result, fault, quoted, refuse};
+use crate::error::{Result, fault, refuse, shortened};
+use crate::hdf5::guarded;
 use crate::named::Value;
+
+/// A plain array's header has two brackets. The time to parse one doubles with each that nests.
+const MOST_BRACKETS: usize = 4;
 
 /// An array of any number of dimensions.
 pub(super) struct Tensor {
@@ -32,71 +36,52 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value> {
     Ok(Value::Array(Array::Dense(layout(shape, values))))
 }
 
-pub(super) fn parse_tensor(bytes: &[u8]) -> Result<Tensor> {
-    let (header, data) = split(bytes).ok_or_else(|| fault!("it is no NumPy array, or it is cut short"))?;
-    let header = String::from_utf8_lossy(header).replace('"', "'").replace(' ', "");
-    let field = |key: &str, open: &str, close: char| {
-        let (_, rest) = header.split_once(&format!("'{key}':{open}"))?;
-        rest.split_once(close).map(|(value, _)| value)
-    };
-    let Some(descr) = field("descr", "'", '\'') else {
+pub(super) fn parse_tensor(mut bytes: &[u8]) -> Result<Tensor> {
+    check_header(bytes)?;
+    let header = guarded(|| {
+        NpyHeader::from_reader(&mut bytes).map_err(|error| {
+            fault!("it is no NumPy array, or it is cut short ({})", shortened(&error.to_string()))
+        })
+    })?;
+    let DType::Plain(item) = header.dtype() else {
         refuse!("it is a structured array; save each field as an array of its own");
     };
-    let sides = field("shape", "(", ')').map(|sides| sides.split_terminator(','));
-    let sides: Option<Vec<usize>> = sides.and_then(|sides| sides.map(|side| side.parse().ok()).collect());
-    let sides = sides.ok_or_else(|| fault!("its header has no shape"))?;
+    let size = item.num_bytes().unwrap_or(usize::MAX);
+    let (class, width, is_text) = match item.type_char() {
+        TypeChar::Float => (Class::Float, size, false),
+        TypeChar::Int => (Class::Signed, size, false),
+        TypeChar::Uint | TypeChar::Bool => (Class::Unsigned, size, false),
+        TypeChar::ByteStr => (Class::Unsigned, 1, true),
+        TypeChar::UnicodeStr => (Class::Unsigned, 4, true),
+        _ => refuse!("expected real numbers, found the type {item}"),
+    };
+    let sides =
+        Vec::from_iter(header.shape().iter().map(|&side| usize::try_from(side).unwrap_or(usize::MAX)));
     let count = sides.iter().fold(1usize, |count, &side| count.saturating_mul(side));
+    let Some(data) = bytes.get(..count.saturating_mul(size)) else {
+        refuse!("it declares {count} entries, but holds only {} bytes", bytes.len());
+    };
+    let values =
+        Packing { class, bytes: width, big_endian: item.endianness() == Endianness::Big }.numbers(data)?;
+    Ok(Tensor { sides, fortran_order: header.order() == Order::Fortran, values, is_text })
+}
 
-    let mut letters = descr.chars();
-    let (big_endian, kind) = (letters.next() == Some('>'), letters.next());
-    let width: usize = letters.as_str().parse().unwrap_or(0);
-    let (class, bytes) = match kind {
-        Some('f') => (Class::Float, width),
-        Some('i') => (Class::Signed, width),
-        Some('u' | 'b') => (Class::Unsigned, width),
-        Some('S') => (Class::Unsigned, 1),
-        Some('U') => (Class::Unsigned, 4),
-        Some('O') => refuse!(
+/// The library takes the memory and the time that a header asks for, and has no name for a pickle.
+fn check_header(bytes: &[u8]) -> Result<()> {
+    let [_, _, _, _, _, _, version, _, low, high, ref rest @ ..] = *bytes else { return Ok(()) };
+    let text = &rest[..rest.len().min(u16::from_le_bytes([low, high]).into())];
+    if version > 1 && !rest.starts_with(&[0, 0])
+        || text.iter().filter(|byte| b"([{".contains(byte)).count() > MOST_BRACKETS
+    {
+        refuse!(
+            "its header is damaged, or that of a structured array; save each field as an array of its own"
+        );
+    }
+    if text.windows(3).any(|word| word == b"'|O") {
+        refuse!(
             "it is a pickled object, which is never loaded. Save a sparse matrix N as the arrays N_format, \
              N_shape, N_data, N_indices and N_indptr, or use scipy.io.savemat"
-        ),
-        _ => refuse!("expected real numbers, found the type {}", quoted(descr)),
-    };
-    let is_text = matches!(kind, Some('S' | 'U'));
-    let length = count.saturating_mul(bytes).saturating_mul(if is_text { width } else { 1 });
-    let Some(data) = data.get(..length) else {
-        refuse!("it declares {count} entries, but holds only {} bytes", data.len());
-    };
-    let values = Packing { class, bytes, big_endian }.numbers(data)?;
-    Ok(Tensor { sides, fortran_order: header.contains("'fortran_order':True"), values, is_text })
-}
-
-fn split(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
-    match bytes.strip_prefix(b"\x93NUMPY")? {
-        [1, _, a, b, rest @ ..] => rest.split_at_checked(u16::from_le_bytes([*a, *b]).into()),
-        [2 | 3, _, a, b, c, d, rest @ ..] => {
-            rest.split_at_checked(u32::from_le_bytes([*a, *b, *c, *d]) as usize)
-        }
-        _ => None,
+        );
     }
-}
-
-/// Writes a vector of `length` items, or one bare item.
-pub(super) fn write<const WIDTH: usize>(
-    out: &mut dyn Write,
-    descr: &str,
-    length: Option<usize>,
-    items: impl Iterator<Item = [u8; WIDTH]>,
-) -> io::Result<()> {
-    const PREFIX: usize = 10;
-    let shape = length.map_or(String::new(), |length| format!("{length},"));
-    let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({shape}), }}");
-    // The data starts at a multiple of 64 bytes.
-    let padded = (PREFIX + header.len() + 1).next_multiple_of(64) - PREFIX;
-    let mut out = io::BufWriter::new(out);
-    out.write_all(b"\x93NUMPY\x01\x00")?;
-    out.write_all(&(padded as u16).to_le_bytes())?;
-    writeln!(out, "{header:width$}", width = padded - 1)?;
-    items.into_iter().try_for_each(|item| out.write_all(&item))?;
-    out.flush()
+    Ok(())
 }
