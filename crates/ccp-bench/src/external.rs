@@ -11,11 +11,11 @@ use ccp_solvers::{Capabilities, Method, Registry, Settings, SolveError, Solver, 
 use serde::Deserialize;
 
 use crate::Error;
-use crate::process::{self, Process, WORKER_VARIABLE};
+use crate::process::{self, LONGEST_SECONDS, Process, WORKER_VARIABLE};
 
 /// The wall time after which a solve with this time limit counts as hung. A program's start and its
 /// reading are not on its clock, and an adapter may need several attempts.
-pub(crate) fn patience(time_limit: Duration) -> Duration {
+pub(crate) fn kill_after(time_limit: Duration) -> Duration {
     time_limit.saturating_mul(3).saturating_add(Duration::from_secs(5))
 }
 
@@ -119,11 +119,13 @@ impl External {
     }
 
     /// The files that its command names, such as its script.
+    #[doc(hidden)]
     pub fn files(&self) -> Vec<PathBuf> {
         self.words.iter().map(PathBuf::from).filter(|path| path.is_file()).collect()
     }
 
     /// Whether the program exists. Better known before a suite than after each of its runs.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), Error> {
         let program = Path::new(&self.words[0]);
         let folders = std::env::var_os("PATH").unwrap_or_default();
@@ -179,7 +181,7 @@ impl External {
     /// The answer and the time that the program ran, or `None` if it was stopped.
     fn call(&self, task: &Task) -> Result<Option<(Answer, Duration)>, Error> {
         let scratch = tempfile::tempdir().map_err(Error::at(std::env::temp_dir()))?;
-        let (folder, limit) = (scratch.path(), task.time_left().map(patience));
+        let (folder, limit) = (scratch.path(), task.time_left().map(kill_after));
         let mut command = self.command(task, folder)?;
         // The program sees the rows in our order, so its answer needs no reordering.
         let problem = task.problem().clone().with_file_rows((0..task.problem().rows()).collect());
@@ -195,7 +197,7 @@ impl External {
         if !(matches!(status.code(), Some(0 | 1)) && solution.exists()) {
             return Err(Error::Invalid(format!(
                 "no answer; the program {}",
-                process::obituary(status, &folder.join("log"))
+                process::describe_exit(status, &folder.join("log"))
             )));
         }
         // The scratch folder's name says nothing, and differs between runs.
@@ -342,7 +344,7 @@ impl Method for Call<'_> {
 
     fn replay(&mut self, record: &mut dyn FnMut(usize, Duration, &[f64])) {
         // No iterate comes later than the answer, and a huge time must not overflow the driver's sum.
-        let end = self.answer.seconds.unwrap_or(f64::MAX).min(1e9);
+        let end = self.answer.seconds.unwrap_or(f64::MAX).min(LONGEST_SECONDS);
         for iterate in &self.answer.history {
             record(iterate.iteration.0, duration(iterate.seconds.min(end)), &iterate.impulses);
         }

@@ -23,13 +23,18 @@ mod verified;
 mod vtk;
 
 pub use ccp_report::{plot, report};
-pub use census::{Census, ContactKind};
-pub use compare::{Compare, Comparison, Run, history_table, usual_solvers, usual_solvers_for};
+pub use compare::{Compare, Comparison, Run};
 pub use diagnosis::{Diagnosis, Part, Spread, State};
 pub use error::Error;
 pub use external::External;
-pub use facts::{conflict, facts, friction_coefficients};
-pub use output::OutputFolder;
-pub use terms::legend;
-pub use timing::fastest_solve;
-pub use verified::{save_verification, verification_table};
+// For the program and the Python package.
+#[doc(hidden)]
+pub use {
+    census::Census,
+    compare::{history_table, usual_solvers, usual_solvers_for},
+    facts::{conflict, facts, friction_coefficients},
+    output::OutputFolder,
+    terms::legend,
+    timing::fastest_solve,
+    verified::{save_verification, verification_table},
+};

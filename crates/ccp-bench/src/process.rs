@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+/// Thirty years: as good as endless, and sums of such times do not overflow.
+pub(crate) const LONGEST_SECONDS: f64 = 1e9;
 /// Set, to the run's scratch folder, in a process that is to do one run of a suite.
 pub(crate) const WORKER_VARIABLE: &str = "CCP_BENCH_RUN";
 
@@ -57,7 +59,7 @@ pub(crate) fn pause(elapsed: Duration) {
 }
 
 /// How a process ended, with the last thing that it printed.
-pub(crate) fn obituary(status: ExitStatus, log: &Path) -> String {
+pub(crate) fn describe_exit(status: ExitStatus, log: &Path) -> String {
     let log = tail(log).unwrap_or_default();
     // Rust ends its messages with a line on backtraces.
     let last =

@@ -15,11 +15,6 @@ cc -std=c99 -Wall -Wextra -Werror -pedantic "$tests/steps.c" -o "$work/steps" \
 LD_LIBRARY_PATH=$work/prefix/lib "$work/steps" "$work/step.npz"
 "$1/ccp" solve "$work/step.npz" >/dev/null
 
-# The manual's example.
-sed -n '/^```c$/,/^```$/{/^```/!p}' "$tests/../../../docs/hosts.md" >"$work/example.c"
-cc -Wall -Werror -I"$work/prefix/include" "$work/example.c" -o "$work/example" -L"$work/prefix/lib" -lccp
-LD_LIBRARY_PATH=$work/prefix/lib "$work/example" | grep -x "converged, speed 0.95"
-
 cmake -S "$tests" -B "$work/cmake" -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
 cmake --build "$work/cmake" >/dev/null
 "$work/cmake/shared_steps" "$work/shared.json"

@@ -244,6 +244,7 @@ impl Body {
     }
 
     /// The radius of a ball about [`position`](Self::position) that holds it, walls aside.
+    #[doc(hidden)]
     pub fn radius(&self) -> f64 {
         self.kind.bound
     }

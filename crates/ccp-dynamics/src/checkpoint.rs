@@ -9,7 +9,7 @@ use crate::error::{Error, Result, require};
 use crate::joint::Role;
 use crate::json::Whole;
 use crate::linkage::LinkImpulses;
-use crate::math::{Pose, Rotation, Vector};
+use crate::math::{Pose, Rotation, SLACK, Vector};
 use crate::monitor::Monitor;
 use crate::spec::{JointKind, SceneSpec};
 use crate::{Body, Record, Scene, Simulation, json};
@@ -161,7 +161,7 @@ impl Simulation {
         for (index, (body, (position, rotation, velocity, spin))) in bodies.zip(states).enumerate() {
             body.pose = Pose::from_parts(position.into(), Rotation::from_array(rotation));
             (body.velocity, body.spin) = (velocity.into(), spin.into());
-            let is_unit = (body.pose.rotation.length() - 1.0).abs() < 1e-9;
+            let is_unit = (body.pose.rotation.length() - 1.0).abs() < SLACK;
             require(is_unit, &format!("bodies[{index}]"), "its quaternion does not have length 1")?;
         }
         Ok(())

@@ -5,7 +5,7 @@ use ccp_core::Law;
 use crate::body::Body;
 use crate::collision::{Contact, TOUCHING};
 use crate::material::Coefficients;
-use crate::math::{Rotation, Vector, frame};
+use crate::math::{PARALLEL, Rotation, Vector, frame};
 use crate::world::World;
 
 /// An approach slower than this many steps of free fall does not bounce, so that bodies come to rest.
@@ -55,7 +55,7 @@ impl<'a> Meeting<'a> {
         let normal = self.contact.normal;
         if self.coefficients.grain.is_some()
             && !self.world.planar
-            && let Some(along) = self.grain().filter(|grain| grain.length() > 1e-6).map(Vector::normalize)
+            && let Some(along) = self.grain().filter(|grain| grain.length() > PARALLEL).map(Vector::normalize)
         {
             return [normal, along, normal.cross(along)];
         }

@@ -2,7 +2,7 @@
 
 use crate::body::{Body, linear};
 use crate::error::{Error, Result, non_negative, positive, require};
-use crate::math::{Pose, Random, Rotation, Vec2, Vector};
+use crate::math::{Pose, Random, Rotation, SLACK, Vec2, Vector};
 use crate::spec::{FillSpec, Lattice, RefillSpec};
 
 /// Lattice sites tried before a region counts as too narrow.
@@ -43,7 +43,7 @@ fn sites(spec: &FillSpec, planar: bool) -> Result<Vec<Vector>> {
         width.y = spacing;
     }
     let pitch = if centred { spacing * 2.0 / 3f64.sqrt() } else { spacing };
-    let gaps = ((width - spacing) / pitch + 1e-9).floor();
+    let gaps = ((width - spacing) / pitch + SLACK).floor();
     require(gaps.min_element() >= 0.0, field, "is narrower than the spacing")?;
     let per_layer = (gaps + 1.0).element_product();
     require(per_layer <= MOST_TRIALS, field, "is too wide for this spacing")?;

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use crate::body::{Body, angular, linear};
 use crate::error::{Result, non_negative, require};
 use crate::link::{Link, Row, anchor_pair};
-use crate::math::{Pose, Rotation, Vector, direction};
+use crate::math::{Pose, Rotation, SLACK, Vector, direction};
 use crate::spec::{JointKind, JointSpec};
 
 /// What a joint's row does.
@@ -96,7 +96,7 @@ impl Joint {
         for (field, value) in [("speed", spec.speed), ("lower", spec.lower), ("upper", spec.upper)] {
             non_negative(field, value.unwrap_or(0.0).abs())?;
         }
-        let slack = 1e-9 * length;
+        let slack = SLACK * length;
         let starts = format!("the joint starts at {length}, beyond this limit");
         require(spec.lower.is_none_or(|lower| lower <= length + slack), "lower", &starts)?;
         require(spec.upper.is_none_or(|upper| upper >= length - slack), "upper", &starts)?;

@@ -68,5 +68,6 @@ pub use error::Error;
 pub use record::Record;
 pub use scene::Scene;
 pub use simulation::{Simulation, Step};
+#[doc(hidden)]
 pub use surface::Surface;
 pub use warning::{Warning, WarningKind};

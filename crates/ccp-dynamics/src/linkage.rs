@@ -9,7 +9,7 @@ use crate::joint::{Joint, JointRow, Role, SLOTS};
 use crate::link::{Link, Row};
 use crate::math::Vector;
 use crate::spec::{JointKind, Level};
-use crate::stiffness::{Pull, Stiffening, Sway, stiffening, sways};
+use crate::stiffness::{LateralRow, LoadedLink, Stiffening, lateral_rows, stiffening};
 use crate::world::World;
 
 /// A step is solved again if it would open a joint by this share of its size, unforeseen.
@@ -100,7 +100,11 @@ impl Linkage {
             let pull: Vector = rows.iter().map(|own| own.row.linear * impulses[index][own.slot]).sum();
             let curved = rows.iter().zip(curvatures(world, joint, &rows, expected));
             singles.extend(curved.map(|(&row, curvature)| joint_single(world, index, row, curvature)));
-            pulls.push(Pull { link: &joint.link, impulse: pull, is_line: joint.kind == JointKind::Distance });
+            pulls.push(LoadedLink {
+                link: &joint.link,
+                impulse: pull,
+                is_line: joint.kind == JointKind::Distance,
+            });
         }
         for (index, spring) in (world.joints.len()..).zip(&world.springs) {
             let row = spring.row(&world.bodies);
@@ -108,11 +112,11 @@ impl Linkage {
                 spring.offset_and_compliance(&world.bodies, world.reach.step, world.scheme);
             let pull = row.linear * impulses[index][0];
             singles.push(Single { compliance, ..Single::bilateral(&spring.link, row, offset, (index, 0)) });
-            pulls.push(Pull { link: &spring.link, impulse: pull, is_line: true });
+            pulls.push(LoadedLink { link: &spring.link, impulse: pull, is_line: true });
         }
         // A line's own row has the first slot.
-        singles.extend(sways(world, &pulls).into_iter().map(
-            |Sway { place: (index, side), row, offset, compliance }| Single {
+        singles.extend(lateral_rows(world, &pulls).into_iter().map(
+            |LateralRow { place: (index, side), row, offset, compliance }| Single {
                 compliance,
                 ..Single::bilateral(pulls[index].link, row, offset, (index, 1 + side))
             },

@@ -6,6 +6,15 @@ use rand_chacha::rand_core::{RngCore, SeedableRng};
 
 use crate::error::{Error, LARGEST, Result, require};
 
+/// Relative differences up to this come from how a scene's numbers were typed or computed.
+pub(crate) const SLACK: f64 = 1e-9;
+/// Those up to this are the rounding of a few operations.
+pub(crate) const ROUNDING: f64 = 1e-14;
+/// Below this sine, two directions are parallel.
+pub(crate) const PARALLEL: f64 = 1e-6;
+/// Jacobi's method converges quadratically, so ten sweeps of three are ample.
+const JACOBI_ROTATIONS: usize = 30;
+
 pub(crate) fn vector(field: &str, entries: [f64; 3]) -> Result<Vector> {
     require(!entries.iter().any(|entry| entry.is_nan()), field, "holds NaN, which is not a number")?;
     require(entries.iter().all(|entry| entry.abs() <= LARGEST), field, "is too large")?;
@@ -40,10 +49,10 @@ pub(crate) fn cross_matrix(a: Vector) -> Matrix {
 /// which is accurate at any scale and leaves a diagonal matrix alone.
 pub(crate) fn principal_axes(mut matrix: Matrix) -> (Vector, Rotation) {
     let mut frame = Rotation::IDENTITY;
-    for axis in (0..3).cycle().take(30) {
+    for axis in (0..3).cycle().take(JACOBI_ROTATIONS) {
         let (p, q) = ((axis + 1) % 3, (axis + 2) % 3);
         let (pp, pq, qq) = (matrix.col(p)[p], matrix.col(p)[q], matrix.col(q)[q]);
-        if pq.abs() > 1e-14 * (pp.abs() + qq.abs()) {
+        if pq.abs() > ROUNDING * (pp.abs() + qq.abs()) {
             let turn = Rotation::from_axis_angle(Vector::AXES[axis], 0.5 * (2.0 * pq / (pp - qq)).atan());
             matrix = Matrix::from_quat(turn.inverse()) * matrix * Matrix::from_quat(turn);
             frame = (frame * turn).normalize();

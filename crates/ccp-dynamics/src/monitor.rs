@@ -10,20 +10,20 @@ use crate::warning::{Warning, WarningKind};
 use crate::world::World;
 
 /// A deep overlap, as a share of the thinner body's half width.
-const DEEP: f64 = 0.1;
+const DEEP_OVERLAP: f64 = 0.1;
 /// An open joint, as a share of its size or in radians.
-const OPEN: f64 = 0.02;
+const OPEN_JOINT: f64 = 0.02;
 /// A gain of energy, as a share of the most that motion and springs have held.
-const GAIN: f64 = 0.1;
+const ENERGY_GAIN: f64 = 0.1;
 /// Gains are ignored that would lift the bodies by this share of their size, or give them this many m/s.
 const LEAST_LIFT: f64 = 0.01;
 const LEAST_SPEED: f64 = 1e-3;
 /// A second impact counts if it takes this share off the approach speed.
 const LOST_SPEED: f64 = 0.05;
 /// A spin is unsteady if it changes by this share of itself within half a step.
-const UNSTEADY: f64 = 0.05;
+const UNSTEADY_SPIN: f64 = 0.05;
 /// A spin axis swings if it turns by this many radians in a step.
-const SWING: f64 = 1e-3;
+const AXIS_SWING: f64 = 1e-3;
 /// A suggested step is this share of the one at which the fault would just show.
 const MARGIN: f64 = 0.5;
 
@@ -73,13 +73,14 @@ pub(crate) struct Monitor {
 /// middle of a step, so the positions are taken there too.
 pub(crate) fn energy(world: &World) -> (f64, f64) {
     let ago = 0.5 * world.reach.step;
-    let mut lively: f64 = world.springs.iter().map(|spring| spring.energy(&world.bodies, ago)).sum();
+    let mut kinetic_and_elastic: f64 =
+        world.springs.iter().map(|spring| spring.energy(&world.bodies, ago)).sum();
     let mut potential = 0.0;
     for body in world.free_bodies() {
-        lively += body.kinetic_energy();
+        kinetic_and_elastic += body.kinetic_energy();
         potential -= body.mass() * world.reach.gravity.dot(body.pose.translation - body.velocity * ago);
     }
-    (lively + potential, lively)
+    (kinetic_and_elastic + potential, kinetic_and_elastic)
 }
 
 /// The work that a program's loads and cohesion do in a solved step.
@@ -169,17 +170,19 @@ impl Monitor {
     /// Looks at the state after a step; step 0 is the start.
     pub(crate) fn check_state(&mut self, world: &World, step: usize, contacts: &[Contact]) {
         let overlaps =
-            contacts.iter().filter(|contact| -contact.gap > DEEP * world.thinnest).map(|contact| Fault {
-                bodies: ends(contact),
-                share: DEEP * Meeting::new(world, contact).size() / -contact.gap,
-                amount: -contact.gap,
-                describe: |bodies, depth| format!("{bodies} overlap by {depth:.1e} m"),
+            contacts.iter().filter(|contact| -contact.gap > DEEP_OVERLAP * world.thinnest).map(|contact| {
+                Fault {
+                    bodies: ends(contact),
+                    share: DEEP_OVERLAP * Meeting::new(world, contact).size() / -contact.gap,
+                    amount: -contact.gap,
+                    describe: |bodies, depth| format!("{bodies} overlap by {depth:.1e} m"),
+                }
             });
         self.report(world, step, WarningKind::Overlap, worst(overlaps).filter(|fault| fault.share < 1.0));
 
         let openings = world.joints.iter().flat_map(|joint| {
             joint.errors(&world.bodies, world.planar).filter_map(|(error, is_angle)| {
-                let allowed = OPEN * if is_angle { 1.0 } else { joint.link.size };
+                let allowed = OPEN_JOINT * if is_angle { 1.0 } else { joint.link.size };
                 (error > allowed).then(|| Fault {
                     bodies: joint.link.bodies.into(),
                     share: (allowed / error).sqrt(),
@@ -196,18 +199,18 @@ impl Monitor {
 
     /// Looks at the [`energy`] `before` a step and now, given the work that was `supplied`.
     pub(crate) fn check_energy(&mut self, world: &World, step: usize, before: (f64, f64), supplied: f64) {
-        let (total, lively) = energy(world);
+        let (total, kinetic_and_elastic) = energy(world);
         let rounding = 1e-12 * total.abs();
         self.surplus = (self.surplus + total - before.0 - supplied - rounding).max(0.0);
-        self.peak = self.peak.max(before.1).max(lively);
-        if self.surplus <= GAIN * self.peak {
+        self.peak = self.peak.max(before.1).max(kinetic_and_elastic);
+        if self.surplus <= ENERGY_GAIN * self.peak {
             return;
         }
         let gravity = world.reach.gravity.length();
         let least_speed = LEAST_SPEED.max(gravity * world.reach.step);
         let least =
             |body: &Body| body.mass() * (gravity * LEAST_LIFT * body.size_with(body) + least_speed.powi(2));
-        let allowed = GAIN * self.peak + world.free_bodies().map(least).sum::<f64>();
+        let allowed = ENERGY_GAIN * self.peak + world.free_bodies().map(least).sum::<f64>();
         if self.surplus > allowed {
             let liveliest = (0..world.bodies.len()).max_by(|&a, &b| {
                 world.bodies[a].kinetic_energy().total_cmp(&world.bodies[b].kinetic_energy())
@@ -303,8 +306,8 @@ fn spin_fault(world: &World, contacts: &[Contact], solved: &[Twist]) -> Option<F
     let jointed = world.bodies.iter().enumerate().filter(|(_, body)| body.is_jointed && body.is_free());
     let at_joints = jointed.filter_map(|(index, body)| {
         let (spin, turn) = (body.to_principal(body.spin), step * body.spin.length());
-        let is_unsteady = || body.free_spin(step).distance(spin) > UNSTEADY * spin.length();
-        let swings = body.spin.cross(solved[index].spin).length() > SWING * spin.length_squared();
+        let is_unsteady = || body.free_spin(step).distance(spin) > UNSTEADY_SPIN * spin.length();
+        let swings = body.spin.cross(solved[index].spin).length() > AXIS_SWING * spin.length_squared();
         (turn > RESOLVED_TURN && !body.kind.isotropic && (is_unsteady() || swings)).then(|| Fault {
             bodies: vec![index],
             share: RESOLVED_TURN / turn,

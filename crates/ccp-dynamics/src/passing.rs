@@ -11,7 +11,7 @@ use crate::world::World;
 /// The cosine from which a contact goes on with the support that a body has, as across a seam.
 const SAME_SUPPORT: f64 = 0.99;
 /// A body with this many free ones within reach is in a pile, as is one that a free one presses on.
-const CROWD: usize = 3;
+const PILE_NEIGHBOURS: usize = 3;
 
 /// The keys of the pairs that pass each other, ascending. Bodies in a pile keep their contacts, since their
 /// motion is hard to foresee, and so do those that glide on a support.
@@ -31,7 +31,7 @@ pub(crate) fn passing_pairs(world: &World, contacts: &[Contact]) -> Vec<[u32; 2]
         let ends = points[0].bodies.map(|body| body as usize);
         for body in ends.into_iter().filter(|_| ends.into_iter().all(is_free)) {
             neighbours[body] += 1;
-            in_pile[body] |= neighbours[body] >= CROWD;
+            in_pile[body] |= neighbours[body] >= PILE_NEIGHBOURS;
         }
     }
     // The speed by which it stays open, and the least that the relaxed model asks.

@@ -48,6 +48,7 @@ pub struct Record {
 
 impl Record {
     /// The names of [`values`](Self::values). Later releases may add to the end.
+    #[doc(hidden)]
     pub const COLUMNS: &'static [&'static str] = &[
         "t",
         "x",
@@ -78,6 +79,7 @@ impl Record {
     ];
 
     /// One number for each of the [`COLUMNS`](Self::COLUMNS); `container_force` is the force's length.
+    #[doc(hidden)]
     pub fn values(&self) -> Vec<f64> {
         let (contacts, iterations) = (self.contacts as f64, self.iterations as f64);
         [

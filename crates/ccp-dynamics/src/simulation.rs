@@ -74,6 +74,7 @@ impl Step {
     }
 
     /// The impulses that the solver started from.
+    #[doc(hidden)]
     pub fn start(&self) -> &[f64] {
         &self.start
     }
@@ -140,6 +141,7 @@ impl Simulation {
     }
 
     /// Takes the duration of `scene`, if that is all it differs in; says whether it did.
+    #[doc(hidden)]
     pub fn continue_as(&mut self, scene: &Scene) -> bool {
         let same = self.scene.is_same_run(scene);
         if same {
@@ -154,16 +156,19 @@ impl Simulation {
     }
 
     /// The options of each solve, but for the warm start.
+    #[doc(hidden)]
     pub fn options(&self) -> &Options {
         self.settings.session.options()
     }
 
     /// The name of the solver.
+    #[doc(hidden)]
     pub fn solver(&self) -> String {
         self.settings.session.solver().name()
     }
 
     /// The acceleration of free fall.
+    #[doc(hidden)]
     pub fn gravity(&self) -> [f64; 3] {
         self.world.reach.gravity.into()
     }

@@ -12,10 +12,10 @@ use crate::math::{Vector, frame};
 use crate::world::World;
 
 /// Sideways, a taut line is left explicit while h²T/L is under this share of its lighter end's mass.
-const EXPLICIT_SWAY: f64 = 0.25;
+const EXPLICIT_STIFFNESS: f64 = 0.25;
 
 /// A joint or a spring, with its impulse on the second body.
-pub(crate) struct Pull<'a> {
+pub(crate) struct LoadedLink<'a> {
     pub(crate) link: &'a Link,
     pub(crate) impulse: Vector,
     /// Whether it acts along the line between its anchors.
@@ -30,7 +30,7 @@ pub(crate) struct Stiffening {
 }
 
 /// A compliant row across a taut line.
-pub(crate) struct Sway {
+pub(crate) struct LateralRow {
     /// The line's place among the pulls, and which of its sideways directions this is.
     pub(crate) place: (usize, usize),
     pub(crate) row: Row,
@@ -66,9 +66,9 @@ fn chain_spins(
 }
 
 /// A force f at the arm a resists turning with a stiffness of up to |f||a|.
-pub(crate) fn stiffening(world: &World, pulls: &[Pull]) -> BTreeMap<usize, Stiffening> {
+pub(crate) fn stiffening(world: &World, pulls: &[LoadedLink]) -> BTreeMap<usize, Stiffening> {
     let mut excess = BTreeMap::<usize, Vector>::new();
-    for Pull { link, impulse, .. } in pulls {
+    for LoadedLink { link, impulse, .. } in pulls {
         let sides = link.bodies.into_iter().zip(link.arms(link.poses(&world.bodies)));
         for (index, arm) in sides.filter(|(index, _)| world.bodies[*index].is_free()) {
             let body = &world.bodies[index];
@@ -90,15 +90,17 @@ pub(crate) fn stiffening(world: &World, pulls: &[Pull]) -> BTreeMap<usize, Stiff
 
 /// A line of length L under the tension T resists sideways motion with the stiffness T/L. That couples its
 /// two ends, so it becomes compliant rows, which leave M diagonal.
-pub(crate) fn sways(world: &World, pulls: &[Pull]) -> Vec<Sway> {
+pub(crate) fn lateral_rows(world: &World, pulls: &[LoadedLink]) -> Vec<LateralRow> {
     let (mut nodes, mut lines_of) = (BTreeMap::new(), BTreeMap::<usize, Vec<usize>>::new());
-    for (index, &Pull { link, impulse, .. }) in pulls.iter().enumerate().filter(|(_, pull)| pull.is_line) {
+    for (index, &LoadedLink { link, impulse, .. }) in
+        pulls.iter().enumerate().filter(|(_, pull)| pull.is_line)
+    {
         let (poses, twists) = (link.poses(&world.bodies), link.twists(&world.bodies));
         let (span, arms) = (link.span(poses), link.arms(poses));
         let free = link.bodies.into_iter().filter(|&end| world.bodies[end].is_free());
         let lightest = free.clone().map(|end| world.bodies[end].mass()).fold(f64::INFINITY, f64::min);
         let inertia =
-            -world.reach.step * impulse.dot(span) - EXPLICIT_SWAY * lightest * span.length_squared();
+            -world.reach.step * impulse.dot(span) - EXPLICIT_STIFFNESS * lightest * span.length_squared();
         if inertia > 0.0 {
             let spin = span.cross(twists[1].at(arms[1]) - twists[0].at(arms[0])) / span.length_squared();
             nodes.insert(index, (inertia, spin));
@@ -106,18 +108,20 @@ pub(crate) fn sways(world: &World, pulls: &[Pull]) -> Vec<Sway> {
         }
     }
     let edges = lines_of.values().flat_map(|lines| lines.windows(2).map(|pair| [pair[0], pair[1]]));
-    let mut sways = Vec::new();
+    let mut lateral_rows = Vec::new();
     for (index, spin) in chain_spins(&nodes, edges) {
         let (link, inertia) = (pulls[index].link, nodes[&index].0);
         let poses = link.poses(&world.bodies);
         let span = link.span(poses);
         let [_, across @ ..] = frame(span.normalize_or(Vector::X), world.planar);
-        sways.extend(across.into_iter().take(world.dim() - 1).enumerate().map(|(side, axis)| Sway {
-            place: (index, side),
-            row: Row::along(axis, link.arms(poses), 0.0),
-            offset: -axis.dot(spin.cross(span)),
-            compliance: span.length_squared() / inertia,
+        lateral_rows.extend(across.into_iter().take(world.dim() - 1).enumerate().map(|(side, axis)| {
+            LateralRow {
+                place: (index, side),
+                row: Row::along(axis, link.arms(poses), 0.0),
+                offset: -axis.dot(spin.cross(span)),
+                compliance: span.length_squared() / inertia,
+            }
         }));
     }
-    sways
+    lateral_rows
 }

@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use crate::Simulation;
 use crate::geometry::Geometry;
-use crate::math::{Pose, Vec2, Vector};
+use crate::math::{Pose, SLACK, Vec2, Vector};
 
 /// Facets around a body's axis, and around a vessel's.
 const FACETS: usize = 20;
@@ -22,6 +22,7 @@ pub struct Surface {
 
 impl Simulation {
     /// Every part of every body. Planes are cut to the region that the solids take up.
+    #[doc(hidden)]
     pub fn surfaces(&self) -> Vec<Surface> {
         let parts = self.bodies().iter().enumerate().flat_map(|(index, body)| {
             body.kind.parts.iter().map(move |part| (index, &part.geometry, body.pose * part.pose))
@@ -38,7 +39,7 @@ impl Simulation {
         for (_, geometry, pose) in parts.clone() {
             let Geometry::Plane { normal } = *geometry else { continue };
             let normal = pose.rotation * normal;
-            for axis in (0..3).filter(|&axis| normal[axis].abs() > 1.0 - 1e-9) {
+            for axis in (0..3).filter(|&axis| normal[axis].abs() > 1.0 - SLACK) {
                 view[usize::from(normal[axis] < 0.0)][axis] = pose.translation[axis];
             }
         }

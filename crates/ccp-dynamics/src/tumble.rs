@@ -1,6 +1,6 @@
 //! The rotation of a body without torque (Euler's equations), along its principal axes.
 
-use crate::math::{Matrix, Rotation, Vector, cross_matrix};
+use crate::math::{Matrix, ROUNDING, Rotation, Vector, cross_matrix};
 
 /// The most radians of one substep.
 const SUBSTEP_TURN: f64 = 0.25;
@@ -39,7 +39,7 @@ fn substep(inertia: Vector, start: Vector, time: f64) -> (Rotation, Vector) {
         let mut spin = start;
         for _ in 0..NEWTON_STEPS {
             let error = inertia * (spin - start) + spin.cross(inertia * spin) * half;
-            if error.length() <= 1e-14 * (inertia * start).length() {
+            if error.length() <= ROUNDING * (inertia * start).length() {
                 let axis = spin * half;
                 return (Rotation::from_xyzw(axis.x, axis.y, axis.z, 1.0).normalize(), spin);
             }

@@ -12,13 +12,13 @@ use pyo3::prelude::*;
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 const STACK: usize = 16 << 20;
 
-/// Work for the calling thread; `None` dismisses it.
-type Errand = Option<Box<dyn FnOnce(Python<'_>) + Send>>;
+/// Work for the calling thread; `None` ends its wait.
+type Callback = Option<Box<dyn FnOnce(Python<'_>) + Send>>;
 
 /// The way back from the working thread to the calling one.
 #[derive(Clone)]
 pub struct Caller {
-    errands: Sender<Errand>,
+    callbacks: Sender<Callback>,
     pub cancel: Cancel,
     raised: Arc<Mutex<Option<PyErr>>>,
 }
@@ -30,7 +30,7 @@ impl Caller {
         work: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static,
     ) -> Result<T, String> {
         let (caller, (reply, answer)) = (self.clone(), mpsc::channel());
-        let errand = move |py: Python<'_>| {
+        let callback = move |py: Python<'_>| {
             let _ = reply.send(work(py).map_err(|error| {
                 let text = error.to_string();
                 // KeyboardInterrupt and SystemExit end everything, not one solver.
@@ -38,7 +38,7 @@ impl Caller {
                 text
             }));
         };
-        let _ = self.errands.send(Some(Box::new(errand)));
+        let _ = self.callbacks.send(Some(Box::new(callback)));
         answer.recv().unwrap_or_else(|_| Err("the interpreter has stopped answering".into()))
     }
 
@@ -54,10 +54,10 @@ impl Caller {
     }
 }
 
-/// Dismisses the calling thread even if the work panics.
-struct Dismissal(Sender<Errand>);
+/// Ends the calling thread's wait even if the work panics.
+struct EndSignal(Sender<Callback>);
 
-impl Drop for Dismissal {
+impl Drop for EndSignal {
     fn drop(&mut self) {
         let _ = self.0.send(None);
     }
@@ -79,18 +79,18 @@ impl<T> Ending<T> {
 }
 
 pub fn released<T: Send>(py: Python<'_>, work: impl FnOnce(&Caller) -> T + Send) -> PyResult<Ending<T>> {
-    let (errands, inbox) = mpsc::channel();
-    let caller = &Caller { errands, cancel: Cancel::default(), raised: Arc::default() };
+    let (callbacks, inbox) = mpsc::channel();
+    let caller = &Caller { callbacks, cancel: Cancel::default(), raised: Arc::default() };
     let value = py.detach(move || {
         std::thread::scope(|scope| {
-            let dismissal = Dismissal(caller.errands.clone());
+            let end_signal = EndSignal(caller.callbacks.clone());
             let worker = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, move || {
-                let _dismissal = dismissal;
+                let _end_signal = end_signal;
                 work(caller)
             })?;
             loop {
                 match inbox.recv_timeout(SIGNAL_INTERVAL) {
-                    Ok(Some(errand)) => Python::attach(errand),
+                    Ok(Some(callback)) => Python::attach(callback),
                     Err(RecvTimeoutError::Timeout) => Python::attach(|py| {
                         py.check_signals().unwrap_or_else(|error| caller.keep(true, error));
                     }),

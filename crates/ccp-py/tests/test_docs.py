@@ -15,26 +15,6 @@ def desk(data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_examples_of_the_manual_run(root, tmp_path):
-    blocks = re.findall(r"(?ms)^```python\n(.*?)^```", (root / "docs/python.md").read_text())
-    names = {}
-    exec("\n".join(block for block in blocks if "distributed" not in block), names)
-    assert names["solution"].converged
-    assert (tmp_path / "out/suite/report.html").exists()
-
-
-def test_the_papers_tutorial_makes_all_that_its_page_needs(root, tmp_path, capsys):
-    page = (root / "docs/paper.md").read_text()
-    exec("\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", page)), {})
-    assert "its answer solves the relaxed problem" in capsys.readouterr().out
-    needed = re.findall(r"\\(?:input|includegraphics)\{(.*?)\}", page)
-    assert len(needed) == 4
-    for file in needed + re.findall(r"`(out/.*?)`", page):
-        assert (tmp_path / file).stat().st_size > 0, file
-    ours, *_ = csv.DictReader((tmp_path / "out/compare/summary.csv").read_text().splitlines())
-    assert (ours["status"], int(ours["products"])) == ("converged", int(ours["iterations"]) + 15)
-
-
 def test_the_example_function_converges(root, tmp_path):
     script = root / "docs/examples/python_function.py"
     subprocess.run([sys.executable, script, "data/resting_cube.json", "out"], check=True)

@@ -1,5 +1,4 @@
 import copy
-import re
 
 import mujoco
 import numpy as np
@@ -134,11 +133,3 @@ def test_capstan_friction_is_refused():
     )
     with pytest.raises(ValueError, match="CAPSTAN"):
         ccp.mujoco.problem(model, mujoco.MjData(model))
-
-
-def test_the_examples_of_the_hosts_page_run(root, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "robot.xml").write_text(GRASP)
-    names = {}
-    exec("\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", (root / "docs/hosts.md").read_text())), names)
-    assert names["solution"].converged and names["batch"].converged.all()

@@ -27,9 +27,9 @@ def test_a_workspace_shares_set_up_between_problems_of_one_structure(data):
     first, workspace = ccp.load(data / "poorly_settled_320"), ccp.Workspace()
     second = first.replace(k=2 * first.k)
     ccp.solve(first, "newton", max_iter=2, workspace=workspace)
-    before = workspace.reuses
+    before = workspace._reuses
     shared = ccp.solve(second, "newton", max_iter=2, workspace=workspace)
-    assert workspace.reuses > before
+    assert workspace._reuses > before
     assert_allclose(shared.history.residual, ccp.solve(second, "newton", max_iter=2).history.residual)
 
 

@@ -71,6 +71,7 @@ impl Family {
     }
 
     /// The families of a list such as `plain,rolling`. `usual` and `all` stand for several.
+    #[doc(hidden)]
     pub fn parse_list(list: &str) -> Result<Vec<Self>, SolveError> {
         let mut named = Vec::new();
         for name in list.split(',').map(str::trim) {

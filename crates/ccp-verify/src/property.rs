@@ -23,6 +23,7 @@ pub enum Property {
 
 impl Property {
     /// All of them, in the order that they are tried.
+    #[doc(hidden)]
     pub const ALL: &'static [Self] =
         &[Self::Answer, Self::Permutation, Self::Rotation, Self::SmallUnits, Self::LargeUnits];
 
@@ -38,6 +39,7 @@ impl Property {
     }
 
     /// The case, stated this way. Its planted solution follows along.
+    #[doc(hidden)]
     pub fn restate(self, case: &Case) -> Case {
         let mut case = case.clone();
         match self {

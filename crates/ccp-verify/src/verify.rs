@@ -11,6 +11,8 @@ use crate::explain::{self, Fault};
 use crate::shrink::shrink;
 use crate::{Case, Failure, Family, Property, Tally, Verification};
 
+/// Velocities are compared on the scale of at least this share of the free motion's energy.
+const LEAST_ENERGY: f64 = 0.01;
 /// The velocities may be off by this many times the root of the tolerance. The objective's error is of the
 /// order of the residual, and theirs is the root of that.
 const VELOCITY_SLACK: f64 = 10.0;
@@ -104,6 +106,7 @@ impl Verify {
     }
 
     /// As [`run`](Self::run), and tells `report` of each case before it is tried.
+    #[doc(hidden)]
     pub fn run_reporting(
         &self,
         solver: &dyn Solver,
@@ -251,5 +254,5 @@ fn velocity_error(problem: &Problem, impulses: &[f64], expected: &[f64]) -> f64 
         impulses.iter().zip(expected).map(|(found, expected)| found - expected).collect();
     // Where hardly any impulse is needed, the free motion gives the scale.
     let free: f64 = problem.r().iter().zip(problem.diagonal()).map(|(r, mobility)| r * r / mobility).sum();
-    (energy(&difference) / energy(expected).max(0.01 * free)).sqrt()
+    (energy(&difference) / energy(expected).max(LEAST_ENERGY * free)).sqrt()
 }

@@ -41,7 +41,16 @@ fn extreme_units_neither_fake_nor_prevent_convergence() {
 
 #[test]
 fn auto_solves_the_real_problems_shuffled_rescaled_and_with_less_friction() {
-    let folders = ["data", "../shared/problems/siconos", "../shared/problems/chrono"].map(in_repository);
+    solve_changed("data");
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn auto_solves_the_shared_problems_likewise() {
+    ["../shared/problems/siconos", "../shared/problems/chrono"].into_iter().for_each(solve_changed);
+}
+
+fn solve_changed(folder: &str) {
     let plain = Transform::default();
     let changes = [
         Transform { shuffle: Some(1), ..plain },
@@ -50,11 +59,7 @@ fn auto_solves_the_real_problems_shuffled_rescaled_and_with_less_friction() {
         Transform { friction: 0.5, ..plain },
         Transform { friction: 0.0, ..plain },
     ];
-    for path in folders
-        .iter()
-        .filter(|folder| folder.exists())
-        .flat_map(|folder| ccp_io::find_problems(folder).unwrap())
-    {
+    for path in ccp_io::find_problems(in_repository(folder)).unwrap() {
         let problem = ccp_io::read(&path).unwrap();
         for change in changes {
             let changed = change.problem(&problem).with_title(format!("{} {change:?}", path.display()));

@@ -2,23 +2,23 @@
 
 use ccp_core::Model;
 use ccp_solvers::{Options, Workspace};
-use ccp_tests::{Transform, assert_close, in_repository, localized, pile};
+use ccp_tests::{Transform, assert_close, localized, pile};
 
 use crate::{converged, read, solve};
 
+fn assert_objective(path: &str, objective: f64) {
+    assert_close(&[converged("apgd", &read(path), &Options::default()).objective()], &[objective], 2e-7);
+}
+
 #[test]
-fn apgd_finds_the_known_objectives() {
-    for (path, objective) in
-        [("data/settled_320", -0.026_321_26), ("../shared/problems/chrono/pile_2560", -8.336_156)]
-    {
-        if path.starts_with("data") || in_repository(path).exists() {
-            assert_close(
-                &[converged("apgd", &read(path), &Options::default()).objective()],
-                &[objective],
-                2e-7,
-            );
-        }
-    }
+fn apgd_finds_the_known_objective() {
+    assert_objective("data/settled_320", -0.026_321_26);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn apgd_finds_the_known_objective_of_a_large_pile() {
+    assert_objective("../shared/problems/chrono/pile_2560", -8.336_156);
 }
 
 #[test]

@@ -72,9 +72,12 @@ fn a_friction_wedge_that_must_undo_its_overlap_is_proved() {
         &["auto", "clarabel"],
         &[13, 14, 15],
     );
-    if let Ok(rocks) = ccp_io::read(in_repository("../shared/problems/large/rocks_1k_mu10.hdf5")) {
-        assert_wedge(&rocks, &["auto"], &[208, 419]);
-    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn a_wedge_among_a_thousand_rocks_is_proved() {
+    assert_wedge(&read("../shared/problems/large/rocks_1k_mu10.hdf5"), &["auto"], &[208, 419]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::report::{Cell, Table};
 use crate::terms::Terms;
 
 /// The share of the largest impulse, or of the problem's speeds, below which a value counts as zero.
-const TRACE: f64 = 1e-6;
+const NEGLIGIBLE_SHARE: f64 = 1e-6;
 
 struct Contact {
     mu: Range,
@@ -58,7 +58,7 @@ impl<'a> Answer<'a> {
     }
 
     fn loaded(&self) -> impl Iterator<Item = &Contact> {
-        let least = TRACE * self.largest(|contact| contact.load);
+        let least = NEGLIGIBLE_SHARE * self.largest(|contact| contact.load);
         self.contacts.iter().filter(move |contact| contact.load > least)
     }
 
@@ -83,7 +83,8 @@ impl<'a> SideBySide<'a> {
     pub fn table(&self) -> Table {
         let problem = self.relaxed.solution.problem();
         let normal_speeds = contacts(problem.cones()).map(|(_, rows)| problem.r()[rows.start]);
-        let still = TRACE * normal_speeds.fold(self.relaxed.largest(|c| c.lift_off), |most, r| most.max(-r));
+        let still = NEGLIGIBLE_SHARE
+            * normal_speeds.fold(self.relaxed.largest(|c| c.lift_off), |most, r| most.max(-r));
         let exact = self.coulomb.velocities();
         let norm =
             |values: &mut dyn Iterator<Item = f64>| values.map(|value| value * value).sum::<f64>().sqrt();

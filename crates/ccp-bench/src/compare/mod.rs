@@ -82,6 +82,7 @@ impl<'a> Compare<'a> {
 
     /// Has `announce` called with the name of each solver as it starts.
     #[must_use]
+    #[doc(hidden)]
     pub fn announce(self, announce: impl FnMut(&str) + Send + 'a) -> Self {
         Self { announce: Box::new(announce), ..self }
     }

@@ -190,7 +190,7 @@ impl Comparison {
     }
 
     /// The report.
-    pub fn page(&self) -> Page {
+    pub(crate) fn page(&self) -> Page {
         let (problem, options) = (&self.rounds[0].problem, &self.options);
         let mut page =
             Page::new(if problem.title().is_empty() { "Solver comparison" } else { problem.title() });
@@ -231,6 +231,7 @@ impl Comparison {
 
     /// As [`save`](Self::save), into a folder that was claimed before the solvers ran. Returns where
     /// the files are: an interrupted comparison does not replace an earlier one.
+    #[doc(hidden)]
     pub fn save_in(&self, mut folder: OutputFolder) -> Result<PathBuf, Error> {
         folder.set_aside_unless(self.is_whole);
         let summary = self.table_with(Some("notes"), |run| Some(run.notes().join("; ")));

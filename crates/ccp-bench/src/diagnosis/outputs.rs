@@ -1,5 +1,7 @@
 //! The table and the files of a diagnosis.
 
+use std::path::Path;
+
 use super::{Diagnosis, Part, State, pictures};
 use crate::report::{Cell, Page, Table};
 use crate::terms::Terms;
@@ -78,6 +80,12 @@ impl Diagnosis {
 
     /// Writes `report.html`, `constraints.csv` and the figures. If the problem has its contacts' positions,
     /// those show the scene, and `contacts.vtp` holds the contacts and their impulses for ParaView.
+    pub fn save(&self, folder: impl AsRef<Path>) -> Result<(), Error> {
+        self.save_in(OutputFolder::for_diagnosis(folder, &[] as &[&Path])?)
+    }
+
+    /// As [`save`](Self::save), into a folder that was claimed before.
+    #[doc(hidden)]
     pub fn save_in(&self, mut folder: OutputFolder) -> Result<(), Error> {
         let (problem, plates, contacts) = (&self.problem, pictures::plates(self), self.contacts());
         let (model, terms) = (problem.model(), Terms::of(self.kind, problem.cones()));

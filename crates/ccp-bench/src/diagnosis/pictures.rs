@@ -1,6 +1,6 @@
 //! The figures of a diagnosis.
 
-use super::spread::{BULK, cumulative};
+use super::spread::{MAIN_SHARE, cumulative};
 use super::{Diagnosis, Part, State};
 use crate::plate::Plate;
 use crate::plot::{Axis, Color, Field, Figure, Series, Shape};
@@ -23,7 +23,11 @@ fn concentration(diagnosis: &Diagnosis) -> Plate {
     let figure = Figure::new(Axis::log("constraints, the worst first"), y)
         .series(Series::line("", shares).color(Color::BLACK));
     let caption = "A curve that rises at once shows a local error, and a late one an error that is spread.";
-    Plate { name: "error-share".into(), figure: figure.level(100.0 * BULK, ""), caption: caption.into() }
+    Plate {
+        name: "error-share".into(),
+        figure: figure.level(100.0 * MAIN_SHARE, ""),
+        caption: caption.into(),
+    }
 }
 
 fn by_row(diagnosis: &Diagnosis) -> Plate {

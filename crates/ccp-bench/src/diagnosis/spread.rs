@@ -6,9 +6,9 @@ use std::fmt;
 use super::Diagnosis;
 
 /// The share of the squared residual that is looked for.
-pub(super) const BULK: f64 = 0.9;
+pub(super) const MAIN_SHARE: f64 = 0.9;
 /// An error is local if its bulk lies in at most this share of the constraints, or in one.
-const LOCAL: f64 = 0.05;
+const LOCAL_SHARE: f64 = 0.05;
 
 /// How few constraints hold nine tenths of the squared residual. It displays as a sentence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub(super) fn cumulative(diagnosis: &Diagnosis) -> Vec<f64> {
 
 impl Spread {
     pub(super) fn of(diagnosis: &Diagnosis) -> Option<Self> {
-        let holding = 1 + cumulative(diagnosis).iter().position(|&share| share >= BULK)?;
+        let holding = 1 + cumulative(diagnosis).iter().position(|&share| share >= MAIN_SHARE)?;
         let (problem, mut owners) = (&diagnosis.problem, BTreeMap::new());
         let mut parents: Vec<usize> = (0..holding).collect();
         // Without D, two constraints are neighbours if N couples their rows.
@@ -59,7 +59,7 @@ impl Spread {
 
     /// Whether they are one, or at most a twentieth of all.
     pub fn is_local(&self) -> bool {
-        self.holding == 1 || self.holding as f64 <= LOCAL * self.constraints as f64
+        self.holding == 1 || self.holding as f64 <= LOCAL_SHARE * self.constraints as f64
     }
 }
 
@@ -78,7 +78,7 @@ impl fmt::Display for Spread {
         write!(
             f,
             "{kind}: {:.0}% of the squared residual is in {holding} of {constraints} constraints",
-            100.0 * BULK
+            100.0 * MAIN_SHARE
         )?;
         match clusters {
             _ if holding == 1 => Ok(()),

@@ -5,7 +5,7 @@ use std::fmt;
 use ccp_core::{Law, Problem, Residual};
 
 /// Impulses below this share of the largest, taken as velocities, are rounding.
-const TRACE: f64 = 1e-9;
+const ROUNDING_SHARE: f64 = 1e-9;
 
 /// What an answer has a constraint do. An inexact answer leaves a trace of load on open contacts and of slip
 /// on sticking ones, so impulses and velocities are weighed against each other.
@@ -45,7 +45,7 @@ impl fmt::Display for State {
 
 pub(super) fn states(problem: &Problem, impulses: &[f64], velocities: &[f64]) -> Vec<State> {
     let (cones, weights) = (problem.cones(), problem.residual_scales(Residual::Scaled).0);
-    let trace = TRACE
+    let trace = ROUNDING_SHARE
         * impulses.iter().zip(&weights).fold(0.0, |most: f64, (impulse, w)| most.max(w * impulse.abs()));
     // The friction that would stop each contact's slip by itself, at the load that it has.
     let mut stopping = vec![0.0; impulses.len()];

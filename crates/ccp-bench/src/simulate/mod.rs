@@ -30,6 +30,7 @@ use crate::Error;
 use crate::plot::{Figure, Print};
 
 /// The most frames of a run, and the most steps whose problem it saves.
+#[doc(hidden)]
 pub const MOST_SAVED: usize = 1_000_000;
 /// Steps that miss their tolerance are saved up to this many.
 const MISSES_SAVED: usize = 3;
@@ -68,6 +69,7 @@ pub struct Output {
     /// The most bytes for a solve; by default what the system has left.
     pub memory_limit: Option<usize>,
     /// Files that the run must not replace, such as its scene's.
+    #[doc(hidden)]
     pub inputs: Vec<PathBuf>,
     /// Ends the run early, with everything written.
     pub cancel: Cancel,
@@ -155,12 +157,14 @@ impl Run {
         &self.replays
     }
 
-    /// The saved steps of a run [in memory](simulate_in_memory), each with its problem.
+    /// The saved steps of a run in memory, each with its problem.
+    #[doc(hidden)]
     pub fn problems(&self) -> &[(usize, Problem)] {
         &self.problems
     }
 
     /// Plots of the series, each with its name.
+    #[doc(hidden)]
     pub fn figures(&self) -> Vec<(&'static str, Figure)> {
         plots::figures(self).into_iter().map(|(name, figure, _)| (name, figure)).collect()
     }
@@ -176,11 +180,13 @@ impl Run {
     }
 
     /// Names and values that sum up the run, for a reader.
+    #[doc(hidden)]
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         plots::facts(self)
     }
 
     /// The same as the JSON document `summary.json`.
+    #[doc(hidden)]
     pub fn to_json(&self) -> String {
         format!("{:#}\n", plots::summary(self))
     }
@@ -268,6 +274,7 @@ fn saved_steps(output: &Output, scene: &Scene) -> Result<BTreeSet<usize>, Error>
 }
 
 /// Runs `scene` without writing or drawing anything. The saved steps are kept as [`Run::problems`].
+#[doc(hidden)]
 pub fn simulate_in_memory(
     scene: &Scene,
     output: &Output,

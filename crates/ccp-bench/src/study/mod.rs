@@ -41,7 +41,7 @@ pub struct StudyOptions {
     pub quick: bool,
     /// The most bodies in a study that runs a range of sizes.
     pub largest: Option<usize>,
-    /// Exported problems to use in place of generated ones; see [`Study::takes_files`].
+    /// Exported problems to use in place of generated ones, in `convergence`, `scaling` and `friction-models`.
     pub files: Vec<PathBuf>,
     /// The most bytes for a solve; by default what the system has left.
     pub memory_limit: Option<usize>,
@@ -197,11 +197,6 @@ impl Study {
         self.about
     }
 
-    /// Whether it is a static study, which can run on exported problems.
-    pub fn takes_files(&self) -> bool {
-        self.takes_files
-    }
-
     /// Writes `report.html`, `results.json` and the figures with their data into `out`. Finished
     /// parts are kept in `out/cache`, so a second call resumes. `progress` is told what is running.
     pub fn run(
@@ -219,6 +214,7 @@ impl Study {
     }
 
     /// Runs every study into a subfolder of its name, and sums them up in `out`. `finished` is told of each.
+    #[doc(hidden)]
     pub fn run_all(
         out: impl AsRef<Path>,
         options: &StudyOptions,

@@ -2,6 +2,8 @@
 
 use ccp_dynamics::Record;
 
+pub(super) use crate::range::median;
+
 pub(super) type Point = (f64, f64);
 
 pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -11,12 +13,6 @@ pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
 
 pub(super) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().reduce(f64::max).unwrap_or(f64::NAN)
-}
-
-pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
 /// The sums of xx, xy and yy about the means.

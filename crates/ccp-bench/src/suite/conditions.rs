@@ -8,6 +8,7 @@ use ccp_solvers::{SolveError, SolveSpec};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::process::LONGEST_SECONDS;
 use crate::report::Cell;
 
 const DEFAULT_MEMORY: u64 = 8 << 30;
@@ -91,6 +92,7 @@ fn text(value: Option<impl ToString>) -> Option<String> {
 
 impl Conditions {
     /// Takes whatever `spec` sets, but for its solver and its tolerance: a suite has lists of those.
+    #[doc(hidden)]
     pub fn apply(&mut self, spec: &SolveSpec) -> Result<(), Error> {
         let options = spec.options().map_err(SolveError::from)?;
         (self.model, self.form) = (options.model.or(self.model), options.form.or(self.form));
@@ -118,7 +120,7 @@ impl Conditions {
     }
 
     pub(super) fn duration(&self) -> Duration {
-        Duration::from_secs_f64(self.time_limit.min(1e9))
+        Duration::from_secs_f64(self.time_limit.min(LONGEST_SECONDS))
     }
 
     pub(super) fn read_options(&self) -> ReadOptions {

@@ -10,6 +10,12 @@ use crate::Error;
 use crate::plot::Axis;
 use crate::report::Cell;
 
+/// In seconds.
+const CLOCK_RESOLUTION: f64 = 1e-7;
+/// The shifts of the geometric means.
+const SHIFT_SECONDS: f64 = 1e-3;
+const SHIFT_COUNT: f64 = 10.0;
+
 /// What a run costs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -45,7 +51,7 @@ impl Cost {
     pub(super) fn of(self, outcome: &Outcome) -> Option<f64> {
         let count = |count: Option<usize>| count.map(|count| count.max(1) as f64);
         match self {
-            Self::Seconds => outcome.seconds.map(|seconds| seconds.max(1e-7)),
+            Self::Seconds => outcome.seconds.map(|seconds| seconds.max(CLOCK_RESOLUTION)),
             Self::Products => count(outcome.products),
             Self::Iterations => count(outcome.iterations),
         }
@@ -53,7 +59,7 @@ impl Cost {
 
     /// Keeps the smallest costs, which are mostly noise or set-up, from ruling a geometric mean.
     pub(super) fn shift(self) -> f64 {
-        if self == Self::Seconds { 1e-3 } else { 10.0 }
+        if self == Self::Seconds { SHIFT_SECONDS } else { SHIFT_COUNT }
     }
 
     /// The shifted geometric mean.

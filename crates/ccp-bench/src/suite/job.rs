@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Conditions;
 use super::forking::Servers;
 use crate::Error;
-use crate::external::patience;
+use crate::external::kill_after;
 use crate::process::{self, Process, WORKER_VARIABLE};
 
 /// The files of a run's scratch folder: what to do, that the problem has been read, and how it ended.
@@ -20,9 +20,9 @@ pub(super) const READY_FILE: &str = "ready";
 pub(super) const OUTCOME_FILE: &str = "outcome.json";
 
 /// On top of the time limit, for the process to start and read its problem.
-const READING: Duration = Duration::from_secs(120);
-/// On top of the solves' own patience, so that a worker stops its external solver first.
-const GRACE: Duration = Duration::from_secs(2);
+const TIME_TO_READ: Duration = Duration::from_secs(120);
+/// On top of the solves' own deadlines, so that a worker stops its external solver first.
+const TIME_TO_STOP: Duration = Duration::from_secs(2);
 
 /// The command that starts a run's process. The program must call [`serve`](super::serve).
 #[derive(Debug, Clone)]
@@ -191,12 +191,13 @@ impl Job {
         let solves = u32::try_from(self.conditions.repeat)
             .unwrap_or(u32::MAX)
             .saturating_add(self.previous.is_some().into());
-        let solving = patience(self.conditions.duration()).saturating_mul(solves).saturating_add(GRACE);
+        let solving =
+            kill_after(self.conditions.duration()).saturating_mul(solves).saturating_add(TIME_TO_STOP);
         let mut ready_at = None;
         let give_up = |elapsed: Duration| {
             ready_at = ready_at.or_else(|| folder.join(READY_FILE).exists().then_some(elapsed));
             let deadline =
-                ready_at.map_or(READING + self.conditions.duration(), |at| at.saturating_add(solving));
+                ready_at.map_or(TIME_TO_READ + self.conditions.duration(), |at| at.saturating_add(solving));
             cancel.is_cancelled() || elapsed > deadline
         };
         let log = folder.join("log");
@@ -218,10 +219,10 @@ impl Job {
             // `serve` removes the job as its first step.
             Some(status) if folder.join(JOB_FILE).exists() => Err(Error::Invalid(format!(
                 "the process for a run did not start it, and {}",
-                process::obituary(status, &log)
+                process::describe_exit(status, &log)
             ))),
             Some(status) => {
-                Ok(Some(known.ended("crashed", format!("the run {}", process::obituary(status, &log)))))
+                Ok(Some(known.ended("crashed", format!("the run {}", process::describe_exit(status, &log)))))
             }
         }
     }

@@ -43,15 +43,22 @@ use std::str::FromStr;
 use ccp_solvers::{Cancel, Registry};
 use serde::{Deserialize, Serialize};
 
-pub use conditions::{Conditions, parse_bytes};
+pub use conditions::Conditions;
 pub use cost::Cost;
-pub use job::{Job, Outcome, Worker};
-pub use ledger::Ledger;
+pub use job::Outcome;
 pub use merge::merge;
 pub use results::Results;
 pub use row::Row;
-pub use sweep::{MOST_RUNS, Sweep};
+pub use sweep::Sweep;
 pub use worker::serve;
+// For the program and the Python package.
+#[doc(hidden)]
+pub use {
+    conditions::parse_bytes,
+    job::{Job, Worker},
+    ledger::Ledger,
+    sweep::MOST_RUNS,
+};
 
 use crate::{Error, External};
 
@@ -81,6 +88,7 @@ pub struct Suite {
     pub sweeps: Vec<Sweep>,
     /// For problems that were made with a parameter: by path, the value of each of its keys. Those
     /// keys must be among the `sweeps`, which then vary nothing else.
+    #[doc(hidden)]
     pub parameters: BTreeMap<PathBuf, BTreeMap<String, String>>,
     /// What the summary and the figures measure. Like the next two, changing it repeats no run.
     pub cost: Cost,
@@ -114,6 +122,7 @@ impl Suite {
     }
 
     /// Plans the runs and opens the record of them in `out`, with whatever has finished before.
+    #[doc(hidden)]
     pub fn open(&self, out: impl AsRef<Path>, registry: &Registry) -> Result<Ledger, Error> {
         let out = out.as_ref();
         let folder = self.shard.map_or_else(|| out.to_owned(), |shard| out.join(shard.folder_name()));

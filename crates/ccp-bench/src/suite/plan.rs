@@ -106,7 +106,7 @@ impl Plan {
 }
 
 /// A solver as it runs.
-struct Entrant {
+struct ListedSolver {
     /// As results show it.
     name: String,
     /// A text that changes when its code does.
@@ -129,31 +129,31 @@ fn revision(suite: &Suite, name: &str) -> Result<String, Error> {
     }
 }
 
-fn entrants(suite: &Suite, sweeps: &[Sweep], registry: &Registry) -> Result<Vec<Entrant>, Error> {
+fn listed_solvers(suite: &Suite, sweeps: &[Sweep], registry: &Registry) -> Result<Vec<ListedSolver>, Error> {
     let mut registry = registry.clone();
     for external in &suite.externals {
         external.check()?;
         external.register(&mut registry)?;
     }
-    let (mut entrants, mut seen) = (Vec::<Entrant>::new(), HashSet::new());
+    let (mut listed_solvers, mut seen) = (Vec::<ListedSolver>::new(), HashSet::new());
     for text in &suite.solvers {
         let variants = sweep::variants(text, sweeps, &registry)?;
-        within_limit([entrants.len() + variants.len()])?;
+        within_limit([listed_solvers.len() + variants.len()])?;
         let revision = revision(suite, &variants[0].0)?;
         for (name, variant) in variants {
             if seen.insert(name.clone()) {
-                entrants.push(Entrant { name, revision: revision.clone(), variant });
+                listed_solvers.push(ListedSolver { name, revision: revision.clone(), variant });
             }
         }
     }
-    let is_taken = |key: &String| entrants.iter().any(|entrant| entrant.variant.values.contains_key(key));
+    let is_taken = |key: &String| listed_solvers.iter().any(|listed| listed.variant.values.contains_key(key));
     match sweeps.iter().find(|sweep| !sweep.of_problems && !is_taken(&sweep.key)) {
-        _ if entrants.is_empty() => Err(Error::Invalid("there are no solvers to run".into())),
+        _ if listed_solvers.is_empty() => Err(Error::Invalid("there are no solvers to run".into())),
         Some(Sweep { key, .. }) => Err(Error::Invalid(format!(
             "cannot sweep {key}: it is not mu, and none of {} has that setting",
             suite.solvers.join(", ")
         ))),
-        None => Ok(entrants),
+        None => Ok(listed_solvers),
     }
 }
 
@@ -189,12 +189,13 @@ fn tolerances(suite: &Suite) -> Result<Vec<f64>, Error> {
 pub(super) fn make(suite: &Suite, registry: &Registry, found: &Found) -> Result<(Plan, Vec<Job>), Error> {
     suite.conditions.validate()?;
     let (sweeps, mus) = sweeps(suite)?;
-    let (entrants, tolerances, problems) =
-        (entrants(suite, &sweeps, registry)?, tolerances(suite)?, &found.problems);
+    let (listed_solvers, tolerances, problems) =
+        (listed_solvers(suite, &sweeps, registry)?, tolerances(suite)?, &found.problems);
     let starts: &[bool] = if suite.sequence { &[false, true] } else { &[false] };
-    let total = within_limit([problems.len(), mus.len(), tolerances.len(), entrants.len(), starts.len()])?;
+    let total =
+        within_limit([problems.len(), mus.len(), tolerances.len(), listed_solvers.len(), starts.len()])?;
     let cases =
-        tolerances.iter().flat_map(|&tolerance| entrants.iter().map(move |entrant| (tolerance, entrant)));
+        tolerances.iter().flat_map(|&tolerance| listed_solvers.iter().map(move |listed| (tolerance, listed)));
     let cases: Vec<_> = cases.flat_map(|case| starts.iter().map(move |&warm| (case, warm))).collect();
 
     let shared = |conditions: &Conditions| json!([env!("CARGO_PKG_VERSION"), conditions]);
@@ -210,7 +211,7 @@ pub(super) fn make(suite: &Suite, registry: &Registry, found: &Found) -> Result<
         let (hash, previous_hash) = (hash_problem(&problem.path), previous.map(|path| hash_problem(path)));
         // Not the whole name, which changes when the user adds a folder to the suite.
         let file_name = problem.name.rsplit('/').next();
-        for (mu, &((tolerance, entrant), warm)) in
+        for (mu, &((tolerance, listed), warm)) in
             mus.iter().flat_map(|&mu| cases.iter().map(move |case| (mu, case)))
         {
             let mut values = parameters.cloned().unwrap_or_default();
@@ -218,32 +219,25 @@ pub(super) fn make(suite: &Suite, registry: &Registry, found: &Found) -> Result<
             let mu = mu.and_then(|mu| sweep::number(mu)).or(suite.conditions.mu);
             let (conditions, start) =
                 (Conditions { mu, ..suite.conditions.clone() }, previous_hash.as_ref().filter(|_| warm));
-            let identity = json!([
-                shared(&conditions),
-                file_name,
-                hash,
-                entrant.name,
-                entrant.revision,
-                tolerance,
-                start
-            ]);
+            let identity =
+                json!([shared(&conditions), file_name, hash, listed.name, listed.revision, tolerance, start]);
             let fingerprint = hash_text(&identity.to_string())[..32].to_owned();
             jobs.push(Job {
                 fingerprint: fingerprint.clone(),
                 directory: directory.clone().into(),
                 problem: problem.path.clone().into(),
                 previous: previous.filter(|_| warm).map(Into::into),
-                solver: entrant.name.clone(),
+                solver: listed.name.clone(),
                 externals: externals.clone(),
                 tolerance,
                 conditions,
             });
-            let (problem, solver, input_sha256) = (problem.name.clone(), entrant.name.clone(), hash.clone());
+            let (problem, solver, input_sha256) = (problem.name.clone(), listed.name.clone(), hash.clone());
             runs.push(Planned { index, problem, solver, tolerance, warm, input_sha256, fingerprint, values });
         }
     }
     let names: Vec<&str> = problems.iter().map(|problem| problem.name.as_str()).collect();
-    let solvers: Vec<_> = entrants.iter().map(|entrant| (&entrant.name, &entrant.revision)).collect();
+    let solvers: Vec<_> = listed_solvers.iter().map(|listed| (&listed.name, &listed.revision)).collect();
     let mut identity = vec![
         shared(&suite.conditions),
         json!(names),
@@ -252,13 +246,13 @@ pub(super) fn make(suite: &Suite, registry: &Registry, found: &Found) -> Result<
         json!(suite.sequence),
     ];
     identity.extend(sweeps.iter().map(|sweep| json!(sweep)));
-    let swept = entrants.iter().filter(|entrant| !entrant.variant.values.is_empty());
+    let swept = listed_solvers.iter().filter(|listed| !listed.variant.values.is_empty());
     let plan = Plan {
         version: FORMAT,
         suite: hash_text(&json!(identity).to_string()),
         shard: suite.shard,
         total,
-        solvers: entrants.iter().map(|entrant| entrant.name.clone()).collect(),
+        solvers: listed_solvers.iter().map(|listed| listed.name.clone()).collect(),
         externals,
         tolerances,
         sequence: suite.sequence,
@@ -266,7 +260,7 @@ pub(super) fn make(suite: &Suite, registry: &Registry, found: &Found) -> Result<
         runs,
         passed_over: found.passed_over.clone(),
         sweeps,
-        variants: swept.map(|entrant| (entrant.name.clone(), entrant.variant.clone())).collect(),
+        variants: swept.map(|listed| (listed.name.clone(), listed.variant.clone())).collect(),
         cost: suite.cost,
         figure_width: suite.figure_width.clone(),
         font_size: suite.font_size,

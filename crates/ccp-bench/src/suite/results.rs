@@ -133,7 +133,7 @@ impl Results {
     }
 
     /// The report.
-    pub fn page(&self) -> Page {
+    pub(crate) fn page(&self) -> Page {
         let mut page = Page::new(match self.plan.shard {
             Some(shard) => format!("Benchmark suite, shard {} of {}", shard.index, shard.count),
             None => "Benchmark suite".to_owned(),

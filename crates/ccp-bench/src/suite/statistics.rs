@@ -23,11 +23,8 @@ impl Score<'_> {
     }
 }
 
-/// The middle one of some runs' values, or the upper of the two.
 pub(super) fn median(scores: &[Score]) -> f64 {
-    let mut values: Vec<f64> = scores.iter().map(|score| score.value).collect();
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
+    crate::range::median(scores.iter().map(|score| score.value))
 }
 
 /// A solver with one kind of start, and its run on each problem that counts.

@@ -24,6 +24,4 @@ mod replacing;
 #[cfg(target_os = "linux")]
 mod suites;
 #[cfg(unix)]
-mod tutorial;
-#[cfg(unix)]
 mod verifying;

@@ -8,6 +8,11 @@ use crate::math::Vector;
 const SKIN: f64 = 0.15;
 /// The balls of one grid differ in radius by this factor at most.
 const SIZE_RATIO: f64 = 2.0;
+/// Beyond these, the step or the envelope is far too long for the bodies.
+const MOST_PAIRS_PER_BALL: usize = 200;
+const SPARE_PAIRS: usize = 1_000_000;
+/// A grid with more cells wraps around.
+const CELLS_PER_BALL: i64 = 8;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Ball {
@@ -45,7 +50,7 @@ impl Neighbours {
 
 /// Each ball looks into the grid of its own size and into those of larger balls, a few cells of each.
 fn find_pairs(balls: &[Ball], pairs: &mut Vec<[u32; 2]>) -> Result<(), TooManyPairs> {
-    let most_pairs = 1_000_000 + 200 * balls.len();
+    let most_pairs = SPARE_PAIRS + MOST_PAIRS_PER_BALL * balls.len();
     let radius = |member: &u32| balls[*member as usize].radius;
     let mut members: Vec<u32> = (0..balls.len() as u32).collect();
     while members.len() > 1 {
@@ -91,7 +96,7 @@ impl Grid {
         let largest_radius = chosen().fold(0.0, |most: f64, ball| most.max(ball.radius));
         let cell = (2.0 * largest_radius).max(1e-12 * extent.max_element()).max(1e-100);
         let mut size = (extent / cell).to_array().map(|cells| (cells as i64).min(1 << 20) + 1);
-        while size.iter().product::<i64>() > 8 * members.len() as i64 + 64 {
+        while size.iter().product::<i64>() > CELLS_PER_BALL * (members.len() as i64 + 8) {
             let longest = (0..3).max_by_key(|&axis| size[axis]).unwrap_or(0);
             size[longest] = (size[longest] + 1) / 2;
         }

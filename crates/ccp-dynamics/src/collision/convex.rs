@@ -12,6 +12,17 @@ use super::narrow::{Touch, Wall};
 use crate::geometry::Geometry;
 use crate::math::{Pose, Vector};
 
+/// A cylinder's cap is level up to this sine of its tilt.
+const LEVEL_CAP: f64 = 1e-4;
+/// Two faces whose cosines to the normal differ by less face it equally.
+const SAME_FACING: f64 = 1e-6;
+/// A pair's size is at least this share of its larger solid's.
+const LEAST_SIZE_RATIO: f64 = 1e-3;
+/// Solids that overlap are moved this share of their size apart, where parry's normal is accurate.
+const CLEARANCE: f64 = 0.02;
+/// That is repeated at most so often, until the normal's squared change is below the second.
+const MOST_REFINEMENTS: usize = 16;
+const SETTLED_NORMAL: f64 = 1e-12;
 /// The cosine from which a face counts as facing the normal, or two edges as parallel.
 const ALIGNED: f64 = 0.9995;
 /// The cosine from which a face can come to face the normal within a step.
@@ -50,7 +61,7 @@ impl Solid<'_> {
             }
             Geometry::Cylinder { radius, .. } if local.z.abs() > FRAC_1_SQRT_2 => {
                 // Corners stay put on a level cap, so that contacts persist; a tilted one has its lowest.
-                let first = if local.truncate().length() > 1e-4 { local.y.atan2(local.x) } else { 0.0 };
+                let first = if local.truncate().length() > LEVEL_CAP { local.y.atan2(local.x) } else { 0.0 };
                 corners.extend((0..CAP_CORNERS).map(|corner| {
                     let (sin, cos) = (first + TAU * corner as f64 / CAP_CORNERS as f64).sin_cos();
                     Vector::new(radius * cos, radius * sin, farthest.z)
@@ -127,7 +138,7 @@ impl Clipper {
         let faces = [0, 1].map(|side| solids[side].feature(towards[side], &mut self.features[side]));
         let facing = [0, 1].map(|side| faces[side].map_or(0.0, |face| face.dot(towards[side])));
         // The margin keeps the choice steady between parallel faces.
-        let side = usize::from(facing[1] > facing[0] + 1e-6);
+        let side = usize::from(facing[1] > facing[0] + SAME_FACING);
         let [first, second] = &mut self.features;
         let (reference, incident) = if side == 0 { (first, second) } else { (second, first) };
 
@@ -201,8 +212,8 @@ pub(super) fn nearest([first, second]: [Solid; 2], path: Vector, reach: f64) -> 
         return None;
     }
     let bounds = [first.geometry.bound(), second.geometry.bound()];
-    let size = bounds[0].min(bounds[1]).max(1e-3 * bounds[0].max(bounds[1]));
-    let (clearance, scale) = (0.02 * size, WORKING_SIZE / size);
+    let size = bounds[0].min(bounds[1]).max(LEAST_SIZE_RATIO * bounds[0].max(bounds[1]));
+    let (clearance, scale) = (CLEARANCE * size, WORKING_SIZE / size);
     let query = |shift: Vector| {
         let mut relative =
             first.pose.inv_mul(&Pose::from_parts(second.pose.translation + shift, second.pose.rotation));
@@ -222,12 +233,12 @@ pub(super) fn nearest([first, second]: [Solid; 2], path: Vector, reach: f64) -> 
     {
         (normal, point) = found;
     }
-    for _ in 0..16 {
+    for _ in 0..MOST_REFINEMENTS {
         let shift = clearance - separation(normal);
         let Some(found) = (shift > 0.0).then(|| query(normal * shift)).flatten() else { break };
         let change = found.0.distance_squared(normal);
         (normal, point) = found;
-        if change < 1e-12 {
+        if change < SETTLED_NORMAL {
             break;
         }
     }

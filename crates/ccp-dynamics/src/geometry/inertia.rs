@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::{Geometry, Part};
-use crate::math::{Matrix, Vector, outer};
+use crate::math::{Matrix, ROUNDING, Vector, outer};
 
 /// The integrals of 1, x and xxᵀ over a solid.
 #[derive(Debug, Clone, Copy)]
@@ -68,7 +68,7 @@ impl Moments {
     /// The centroid; the origin, for a shape without volume.
     pub(crate) fn centre(&self) -> Vector {
         let centre = self.first / self.volume;
-        let rounding = 1e-14 * self.volume.cbrt();
+        let rounding = ROUNDING * self.volume.cbrt();
         if self.volume > 0.0 && centre.length() > rounding { centre } else { Vector::ZERO }
     }
 

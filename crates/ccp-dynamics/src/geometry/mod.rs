@@ -10,7 +10,7 @@ use parry3d_f64::shape::SupportMap;
 pub(crate) use self::inertia::Moments;
 pub(crate) use self::polytope::Polytope;
 use crate::error::{Result, non_negative, positive, require};
-use crate::math::{Pose, Rotation, Vec2, Vector, direction, vector};
+use crate::math::{Pose, Rotation, SLACK, Vec2, Vector, direction, vector};
 use crate::spec::{RotationSpec, ShapeSpec};
 
 /// Capsules, cylinders and bands lie along the local z axis.
@@ -112,7 +112,7 @@ pub(crate) fn symmetry_axis(parts: &[Part]) -> Option<Vector> {
         Some(part.pose.rotation * local)
     };
     let axis = parts.iter().find_map(own_axis)?;
-    let is_along = |vector: Vector, length: f64| vector.cross(axis).length() <= 1e-9 * length;
+    let is_along = |vector: Vector, length: f64| vector.cross(axis).length() <= SLACK * length;
     let is_round = |part: &Part| {
         let is_aligned = own_axis(part).is_some_and(|own| is_along(own, 1.0));
         (is_aligned || matches!(part.geometry, Geometry::Sphere { .. }))

@@ -3,9 +3,9 @@
 use parry3d_f64::shape::ConvexPolyhedron;
 use parry3d_f64::transformation::try_convex_hull;
 
-use crate::error::{Error, Result, require};
+use crate::error::{Error, LARGEST, Result, require};
 use crate::limits::{MOST_HULL_POINTS, at_most};
-use crate::math::{Vector, vector};
+use crate::math::{PARALLEL, Vector, vector};
 
 #[derive(Debug)]
 pub(crate) struct Face {
@@ -48,7 +48,7 @@ impl Polytope {
         // Parry's tolerances assume a size near 1.
         let size = points.iter().map(|point| point.distance(centre)).fold(0.0, f64::max);
         let unit: Vec<Vector> = points.iter().map(|&point| (point - centre) / size).collect();
-        if points.len() < 4 || size < 1e-30 || !has_volume(&unit) {
+        if points.len() < 4 || size < 1.0 / LARGEST || !has_volume(&unit) {
             return Err(flat());
         }
         let (corners, triangles) = try_convex_hull(&unit).map_err(|_| flat())?;
@@ -88,5 +88,6 @@ fn best<T>(items: &[T], score: impl Fn(&T) -> f64) -> &T {
 fn has_volume(points: &[Vector]) -> bool {
     let first = *best(points, |point| point.length_squared());
     let normal = best(points, |point| point.cross(first).length_squared()).cross(first);
-    normal.length() > 1e-6 && points.iter().any(|point| point.dot(normal).abs() > 1e-6 * normal.length())
+    normal.length() > PARALLEL
+        && points.iter().any(|point| point.dot(normal).abs() > PARALLEL * normal.length())
 }

@@ -75,6 +75,7 @@ impl Scene {
     }
 
     /// The parameters of a built-in scene with their defaults; none for any other name.
+    #[doc(hidden)]
     pub fn parameters(name: &str) -> Vec<(&'static str, f64)> {
         let mut changes = Changes::new(&[]);
         let built = BUILT_IN.iter().find(|scene| scene.name == name).map(|scene| scene.spec(&mut changes));
@@ -102,21 +103,25 @@ impl Scene {
     }
 
     /// Whether bodies move in the xy plane only.
+    #[doc(hidden)]
     pub fn is_planar(&self) -> bool {
         self.spec.planar
     }
 
     /// Whether each step gets a fixed budget (`tol` is 0), so that none can miss a tolerance.
+    #[doc(hidden)]
     pub fn has_budget(&self) -> bool {
         self.spec.tol == Some(0.0)
     }
 
     /// The residual that each step is judged by.
+    #[doc(hidden)]
     pub fn residual(&self) -> ccp_core::Residual {
         self.spec.residual.as_deref().and_then(|name| name.parse().ok()).unwrap_or_default()
     }
 
     /// The smallest and the largest coefficient of sliding friction of its materials and their pairs.
+    #[doc(hidden)]
     pub fn friction_range(&self) -> (f64, f64) {
         let materials = self.spec.materials.values().chain(&self.spec.material_pairs);
         let all = materials.flat_map(|own| [Some(own.mu), own.mu_static, own.mu_along]).flatten();

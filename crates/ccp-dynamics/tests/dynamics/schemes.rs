@@ -74,3 +74,14 @@ fn at_velocity_level_a_ball_that_skips_a_plate_is_told_of() {
     let simulation = finished(&scene(json!({"level": "velocity", "duration": 0.02, "bodies": bodies})));
     assert!(simulation.warnings()[0].to_string().contains("misses that of body 0 and body 1"));
 }
+
+#[test]
+fn a_solver_of_the_users_takes_the_place_of_the_scenes() {
+    let scene = ccp_dynamics::Scene::open("ball-on-plane", &[("duration", "0.5")]).unwrap();
+    let mut simulation = Simulation::new(&scene).unwrap();
+    simulation.set_solver(Box::new(ccp_solvers::Apgd::default()));
+    assert_eq!(simulation.step().unwrap().solution().solver(), "apgd");
+    // The ball rolls, which it does under the scene's model and tolerance.
+    assert_near(simulation.run().unwrap().last().unwrap().velocity[0], 10.0 / 7.0, 1e-6);
+    assert!(largest(simulation.records(), |record| record.velocity[2].abs()) < 1e-6);
+}

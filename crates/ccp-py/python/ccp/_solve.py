@@ -86,7 +86,7 @@ class Workspace:
         return Workspace, ()
 
     @property
-    def reuses(self) -> int:
+    def _reuses(self) -> int:
         """How often a solve has found a part of its set-up here."""
         return self._native.reuses()
 

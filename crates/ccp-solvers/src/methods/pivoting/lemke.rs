@@ -1,4 +1,4 @@
-//! Lemke's complementary pivoting, with the lexicographic rule amultiplierst cycling.
+//! Lemke's complementary pivoting, with the lexicographic rule against cycling.
 
 use ccp_core::Friction;
 
@@ -136,7 +136,7 @@ impl Tableau {
         (self.inverse[row], self.values[row]) = (pivot_row, value);
     }
 
-    /// One step of iterative refinement, amultiplierst the rounding that the pivots have piled up.
+    /// One step of iterative refinement, against the rounding that the pivots have piled up.
     fn refine(&mut self) {
         let mut error = self.lcp.offsets().to_vec();
         for row in 0..self.lcp.size {
