@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sprs::CsMat;
 
-use crate::mass::{FEW_DOFS, Mass, Side};
+use crate::mass::{FEW_DOFS, Mass, Refactoring, Side, TREE_DOFS};
 use crate::matrix_view::MatrixView;
 use crate::operator::Operator;
 use crate::{Cones, Law, Problem, ProblemError, is_triangular, sparse, validate};
@@ -99,14 +99,18 @@ impl<'a> Arrays<'a> {
         (0..count).map(move |contact| self.mu[contact * stride])
     }
 
+    fn cones(&self) -> Result<Cones, ProblemError> {
+        match self.laws {
+            Some(laws) => Cones::from_laws(laws.iter().cloned()),
+            None => Ok(Cones::new(self.dim, self.each_mu().collect::<Vec<_>>())?
+                .with_unilaterals(self.unilaterals)
+                .with_bilaterals(self.bilaterals)),
+        }
+    }
+
     /// `earlier` is reused if it has this M.
     fn to_problem_with(self, earlier: Option<Arc<Mass>>) -> Result<Problem, ProblemError> {
-        let cones = match self.laws {
-            Some(laws) => Cones::from_laws(laws.iter().cloned())?,
-            None => Cones::new(self.dim, self.each_mu().collect::<Vec<_>>())?
-                .with_unilaterals(self.unilaterals)
-                .with_bilaterals(self.bilaterals),
-        };
+        let cones = self.cones()?;
         // The vectors vouch for the shapes, which must not decide alone how much memory is taken.
         let problem = match self.data {
             Data::Local { n, r } => {
@@ -135,7 +139,11 @@ impl<'a> Arrays<'a> {
 pub struct Refiller {
     /// Stands in for a matrix while that is taken apart.
     placeholder: Option<CsMat<f64>>,
-    dense: Vec<f64>,
+    refactoring: Refactoring,
+    free_velocities: Vec<f64>,
+    /// Whether M has been seen to change, and whether it then could not be factored in place.
+    is_changing: bool,
+    is_unusual: bool,
 }
 
 /// The slice, once it has this length and one owner.
@@ -152,24 +160,30 @@ fn is_finite(values: &[f64]) -> bool {
 
 impl Refiller {
     /// The problem of the arrays. With few degrees of freedom and the sizes of `earlier`, which must come from
-    /// here, this allocates nothing. With more, it keeps M's factor while M stays the same.
+    /// here, this allocates nothing. With more, it keeps M's factor while M stays the same, and else the pattern of
+    /// a kinematic tree's factor.
     pub fn build(&mut self, arrays: &Arrays, earlier: Option<Problem>) -> Result<Problem, ProblemError> {
+        let dofs = if let Data::Global { k, .. } = arrays.data { k.len() } else { usize::MAX };
+        let mass_of = |problem: &Problem| match &*problem.operator {
+            Operator::Factored { mass, .. } => Some(mass.clone()),
+            Operator::Explicit(_) => None,
+        };
+        let is_in_place = dofs <= FEW_DOFS || (dofs <= TREE_DOFS && self.is_changing && !self.is_unusual);
         let mut mass = None;
         if let Some(mut problem) = earlier {
-            if !matches!(arrays.data, Data::Global { k, .. } if k.len() <= FEW_DOFS) {
-                mass = if let Operator::Factored { mass, .. } = &*problem.operator {
-                    Some(mass.clone())
-                } else {
-                    None
-                };
+            if !is_in_place {
+                mass = mass_of(&problem);
             } else if self.overwrite(arrays, &mut problem).is_some() {
                 return Ok(problem);
             }
         }
-        let mut problem = arrays.to_problem_with(mass)?;
+        self.refactoring.forget();
+        let mut problem = arrays.to_problem_with(mass.clone())?;
+        self.is_changing |= mass.zip(mass_of(&problem)).is_some_and(|(old, new)| !Arc::ptr_eq(&old, &new));
         // Once more in place, which sizes the memory and rounds as later steps will.
-        if problem.k().is_some_and(|k| k.len() <= FEW_DOFS) && self.overwrite(arrays, &mut problem).is_none()
-        {
+        if is_in_place && self.overwrite(arrays, &mut problem).is_none() {
+            self.refactoring.forget();
+            self.is_unusual = true;
             return arrays.to_problem();
         }
         Ok(problem)
@@ -187,44 +201,56 @@ impl Refiller {
                 (arrays.unilaterals, arrays.bilaterals),
             ),
         };
-        (has_cones && cones.rows() == rows && m.shape() == (dofs, dofs) && given.shape() == (dofs, rows))
-            .then_some(())?;
+        if !has_cones {
+            *cones = arrays.cones().ok()?;
+        }
+        (cones.rows() == rows && m.shape() == (dofs, dofs) && given.shape() == (dofs, rows)).then_some(())?;
         let Operator::Factored { mass, d } = Arc::get_mut(&mut problem.operator)? else { return None };
         let (mass, d) = (Arc::get_mut(mass)?, Arc::get_mut(d)?);
         self.read(m, &mut mass.matrix, false)?;
         self.read(given, d, false)?;
-        mass.refactor(&mut self.dense).then_some(())?;
+        // One triangle stands for a symmetric matrix, unless its owner says otherwise.
+        (mass.refactor(&mut self.refactoring)
+            && (mass.is_symmetric() || m.is_whole() || !is_triangular(&mass.matrix)))
+        .then_some(())?;
 
         owned(problem.k.as_mut()?, dofs).copy_from_slice(k);
         owned(problem.b.as_mut()?, rows).copy_from_slice(b);
         let (r, diagonal) = (owned(&mut problem.r, rows), owned(&mut problem.diagonal, rows));
-        let mut work = [0.0; FEW_DOFS];
-        for (entry, (indices, values)) in diagonal.iter_mut().zip(sparse::lines(d)) {
-            *entry = mass.mobility(indices, values, &mut work);
-        }
-        let free_velocities = &mut work[..dofs];
-        free_velocities.copy_from_slice(k);
+        mass.mobilities(d, &mut self.refactoring, diagonal);
+        let free_velocities = &mut self.free_velocities;
+        k.clone_into(free_velocities);
         mass.solve(Side::Right, free_velocities);
         r.copy_from_slice(b);
         sparse::gather(d, free_velocities, r);
 
+        (is_finite(free_velocities) && is_finite(r) && diagonal.iter().all(|&mobility| mobility >= 0.0))
+            .then_some(())?;
+
         match arrays.compliance {
             Some(given) if given.shape() != (rows, rows) => return None,
             Some(given) if !given.is_zero_diagonal() => {
-                let compliance = Arc::get_mut(problem.compliance.as_mut()?)?;
+                let compliance =
+                    Arc::get_mut(problem.compliance.get_or_insert_with(|| CsMat::zero((0, 0)).into()))?;
                 self.read(given, compliance, true)?;
-                for (row, (entry, line)) in diagonal.iter_mut().zip(compliance.outer_iterator()).enumerate() {
-                    *entry += Some(line.get(row).copied().unwrap_or(0.0)).filter(|&added| added >= 0.0)?;
+                for (row, (entry, (columns, values))) in
+                    diagonal.iter_mut().zip(sparse::lines(compliance)).enumerate()
+                {
+                    *entry += Some(columns.binary_search(&row).map_or(0.0, |at| values[at]))
+                        .filter(|&added| added >= 0.0)?;
                 }
-                (compliance.data().iter().any(|&value| value != 0.0) && !is_triangular(compliance))
-                    .then_some(())?;
+                let is_whole = given.is_diagonal() || !is_triangular(compliance);
+                (compliance.data().iter().any(|&value| value != 0.0) && is_whole).then_some(())?;
             }
             _ => problem.compliance = None,
         }
-        (is_finite(free_velocities) && is_finite(r) && is_finite(diagonal)).then_some(())
+        is_finite(diagonal).then_some(())
     }
 
     fn read(&mut self, view: MatrixView, matrix: &mut CsMat<f64>, by_rows: bool) -> Option<()> {
+        if matrix.is_csr() == by_rows && view.overwrite_values(matrix) {
+            return is_finite(matrix.data()).then_some(());
+        }
         let placeholder = self.placeholder.take().unwrap_or_else(|| CsMat::zero((0, 0)));
         let storage = std::mem::replace(matrix, placeholder).into_raw_storage();
         let new = match by_rows {

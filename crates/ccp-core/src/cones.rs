@@ -63,8 +63,8 @@ type Coefficients<'a> = &'a mut dyn ExactSizeIterator<Item = f64>;
 fn kind_of(law: &Law) -> (usize, fn(usize) -> Constraint) {
     match law.bounds() {
         None => (0, Constraint::Contact),
-        _ if *law == Law::unilateral() => (1, Constraint::Unilateral),
-        _ if *law == Law::bilateral() => (2, Constraint::Bilateral),
+        Some((0.0, f64::INFINITY)) if law.cohesion() == 0.0 => (1, Constraint::Unilateral),
+        Some((f64::NEG_INFINITY, f64::INFINITY)) if law.cohesion() == 0.0 => (2, Constraint::Bilateral),
         _ => (3, Constraint::Interval),
     }
 }
@@ -88,7 +88,11 @@ impl Cones {
 
     /// Constraints with these laws, in this order of rows. The cones are plain if the laws allow it.
     pub fn from_laws(laws: impl IntoIterator<Item = Law>) -> Result<Self, ProblemError> {
-        let cones = Self::of(laws.into_iter().collect());
+        let laws: Arc<[Law]> = laws.into_iter().collect();
+        let (is_sound, cones) = (laws.iter().all(|law| law.fault().is_none()), Self::of(laws));
+        if is_sound {
+            return Ok(cones);
+        }
         let faults =
             cones.laws().zip(cones.constraints()).enumerate().find_map(|(index, (law, (name, _)))| {
                 let (field, cause) = law.fault()?;
@@ -344,8 +348,8 @@ impl Cones {
         let Some(mixed) = &mut self.mixed else {
             let (dim, (contacts, singles)) = (self.dim, laws.split_at(self.mu.len().min(laws.len())));
             let (unilaterals, bilaterals) = singles.split_at(self.unilaterals.min(singles.len()));
-            let fits = unilaterals.iter().all(|law| *law == Law::unilateral())
-                && bilaterals.iter().all(|law| *law == Law::bilateral());
+            let fits = unilaterals.iter().all(|law| kind_of(law).0 == 1)
+                && bilaterals.iter().all(|law| kind_of(law).0 == 2);
             let mut mu =
                 contacts.iter().map(|law| law.plain_mu().filter(|_| law.rows() == dim).unwrap_or(f64::NAN));
             return fits && self.overwrite_plain(dim, &mut mu, (unilaterals.len(), bilaterals.len()));
@@ -354,6 +358,9 @@ impl Cones {
         let fits = |(old, new): (&Law, &Law)| shape(old) == shape(new) && new.fault().is_none();
         if mixed.given.len() != laws.len() || !mixed.given.iter().zip(laws).all(fits) {
             return false;
+        }
+        if *mixed.given == *laws {
+            return true;
         }
         mixed.acting = Arc::default();
         let Some((given, mu)) = Arc::get_mut(&mut mixed.given).zip(Arc::get_mut(&mut self.mu)) else {

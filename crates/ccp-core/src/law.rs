@@ -21,7 +21,7 @@ const MOST_STEPS: usize = 100;
 /// assert_eq!(cones.rows(), 7);
 /// # Ok::<(), ccp_core::ProblemError>(())
 /// ```
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Law {
     /// `None` for a contact.
     bounds: Option<(f64, f64)>,
@@ -32,16 +32,24 @@ pub struct Law {
     cohesion: f64,
 }
 
+/// The derived one copies entry by entry, which shows in a robot's step.
+impl Clone for Law {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { mu: SmallVec::from_slice(&self.mu), ends: SmallVec::from_slice(&self.ends), ..*self }
+    }
+}
+
 impl Law {
     /// A normal row, then groups of friction rows with a coefficient for each row:
     /// ‖γ_g / μ_g‖₂ ≤ γ_n for each group. A coefficient of 0 holds its row's impulse at 0.
     pub fn contact(groups: &[&[f64]]) -> Self {
-        let ends = groups.iter().scan(0, |end, group| {
-            *end += group.len() as u32;
-            Some(*end)
-        });
-        let mu = groups.iter().flat_map(|group| group.iter().copied()).collect();
-        Self { bounds: None, mu, ends: ends.collect(), cohesion: 0.0 }
+        let (mut mu, mut ends) = (SmallVec::new(), SmallVec::new());
+        for group in groups {
+            mu.extend_from_slice(group);
+            ends.push(mu.len() as u32);
+        }
+        Self { bounds: None, mu, ends, cohesion: 0.0 }
     }
 
     /// Lets a contact pull with up to this impulse, which is added to γ_n in its bounds.
@@ -51,21 +59,25 @@ impl Law {
     }
 
     /// One row with lower ≤ γ ≤ upper. Either end may be infinite.
+    #[inline]
     pub fn interval(lower: f64, upper: f64) -> Self {
-        Self { bounds: Some((lower, upper)), ..Self::contact(&[]) }
+        Self { bounds: Some((lower, upper)), mu: SmallVec::new(), ends: SmallVec::new(), cohesion: 0.0 }
     }
 
     /// One row with γ ≥ 0.
+    #[inline]
     pub fn unilateral() -> Self {
         Self::interval(0.0, f64::INFINITY)
     }
 
     /// One row with free γ.
+    #[inline]
     pub fn bilateral() -> Self {
         Self::interval(f64::NEG_INFINITY, f64::INFINITY)
     }
 
     /// The rows that the constraint takes.
+    #[inline]
     pub fn rows(&self) -> usize {
         1 + self.mu.len()
     }
@@ -76,11 +88,13 @@ impl Law {
     }
 
     /// The impulse with which a contact can pull.
+    #[inline]
     pub fn cohesion(&self) -> f64 {
         self.cohesion
     }
 
     /// The ends of a single row's interval; `None` for a contact.
+    #[inline]
     pub fn bounds(&self) -> Option<(f64, f64)> {
         self.bounds
     }

@@ -8,7 +8,7 @@ use faer::sparse::linalg::{amd, cholesky::simplicial};
 use faer::sparse::{SparseColMatRef, SymbolicSparseColMatRef};
 use sprs::{CsMat, TriMat};
 
-pub(crate) use small::FEW_DOFS;
+pub(crate) use small::{FEW_DOFS, Refactoring, TREE_DOFS};
 
 use crate::sparse::fetch_ahead;
 use crate::{ProblemError, validate};

@@ -28,6 +28,25 @@ impl Indices<'_> {
         }
     }
 
+    /// Replaces `out` by the first so many.
+    fn copy(self, count: usize, out: &mut Vec<usize>) {
+        out.clear();
+        match self {
+            Self::Usize(values) => out.extend_from_slice(&values[..count]),
+            _ => out.extend((0..count).map(|at| self.at(at))),
+        }
+    }
+
+    fn starts_with(self, others: &[usize]) -> bool {
+        match self {
+            Self::Usize(values) => values.starts_with(others),
+            _ => {
+                self.len() >= others.len()
+                    && others.iter().enumerate().all(|(at, &other)| self.at(at) == other)
+            }
+        }
+    }
+
     /// A negative one becomes too large for any matrix.
     #[inline(always)]
     fn at(self, at: usize) -> usize {
@@ -120,8 +139,61 @@ impl<'a> MatrixView<'a> {
         self.shape
     }
 
+    /// Whether its owner says that it is no half of a symmetric matrix.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.mirror == Some(false)
+    }
+
+    pub(crate) fn is_diagonal(&self) -> bool {
+        matches!(self.layout, Layout::Diagonal)
+    }
+
     pub(crate) fn is_zero_diagonal(&self) -> bool {
-        matches!(self.layout, Layout::Diagonal) && crate::norm::is_zero(self.values)
+        self.is_diagonal() && crate::norm::is_zero(self.values)
+    }
+
+    /// Copies the values into a matrix, if that stores the same entries in the same order.
+    pub(crate) fn overwrite_values(&self, matrix: &mut CsMat<f64>) -> bool {
+        let (count, own_starts) = (matrix.nnz(), matrix.indptr().into_raw_storage());
+        let counts_up = |values: &[usize]| values.iter().enumerate().all(|(at, &value)| at == value);
+        let is_same = self.shape == matrix.shape()
+            && self.values.len() >= count
+            && match self.layout {
+                Layout::Diagonal => counts_up(own_starts) && counts_up(matrix.indices()),
+                Layout::Compressed { starts, indices } => {
+                    (self.by_rows == matrix.is_csr() && starts.len() == own_starts.len())
+                        && (starts.starts_with(own_starts) && indices.starts_with(matrix.indices()))
+                }
+                Layout::Dense => false,
+            };
+        if is_same {
+            matrix.data_mut().copy_from_slice(&self.values[..count]);
+        }
+        is_same
+    }
+
+    /// Compressed columns as they are, if they are in order. Else it gives the memory back.
+    fn copy_columns(&self, (mut starts, mut rows, mut values): Storage) -> Result<CsMat<f64>, Storage> {
+        let Layout::Compressed { starts: given, indices } = self.layout else {
+            return Err((starts, rows, values));
+        };
+        let fits = !self.by_rows && Some(given.len()) == self.shape.1.checked_add(1) && given.at(0) == 0;
+        let count = if fits { given.at(self.shape.1) } else { usize::MAX };
+        if count > indices.len().min(self.values.len()) || validate::indexable("", self.shape.0, "").is_err()
+        {
+            return Err((starts, rows, values));
+        }
+        let room = self.values.len().min(RESERVED_ENTRIES);
+        rows.reserve(room.saturating_sub(rows.len()));
+        values.reserve(room.saturating_sub(values.len()));
+        given.copy(given.len(), &mut starts);
+        indices.copy(count, &mut rows);
+        self.values[..count].clone_into(&mut values);
+        if !starts.is_sorted() {
+            return Err((starts, rows, values));
+        }
+        CsMat::try_new_csc(self.shape, starts, rows, values)
+            .map_err(|(starts, rows, values, _)| (starts, rows, values))
     }
 
     /// The number of stored lines, and their length.
@@ -191,6 +263,10 @@ impl<'a> MatrixView<'a> {
 
     /// The matrix by columns, in the memory of `storage`.
     pub(crate) fn read(&self, field: &'static str, storage: Storage) -> Result<CsMat<f64>, ProblemError> {
+        let storage = match self.copy_columns(storage) {
+            Ok(matrix) => return Ok(matrix),
+            Err(storage) => storage,
+        };
         self.check(field)?;
         let ((mut starts, mut rows, mut values), by_rows) = (storage, self.by_rows);
         let place = |line, index| if by_rows { (line, index) } else { (index, line) };

@@ -121,6 +121,44 @@ fn a_problem_read_over_the_last_one_is_the_problem_as_given() {
     }
 }
 
+/// M couples each degree of freedom with its ancestors, and with `loops` also with the one before.
+fn robot(dofs: usize, step: u64, skew: f64, loops: bool) -> Problem {
+    let (mut m, noise) = (sprs::TriMat::new((dofs, dofs)), random_vector(step, dofs));
+    for dof in 0..dofs {
+        m.add_triplet(dof, dof, 30.0 + noise[dof]);
+        let ancestors = std::iter::successors(Some(dof), |&at| {
+            (at > 0).then(|| if at % 7 == 0 { at / 3 } else { at - 1 })
+        });
+        for other in ancestors.skip(1).chain((loops && dof > 20).then(|| dof * dof % (dof - 1) + dof % 17)) {
+            m.add_triplet(dof, other, 0.3 * noise[other] + skew);
+            m.add_triplet(other, dof, 0.3 * noise[other] - skew);
+        }
+    }
+    let (rows, mut d) = (3 * (4 + step as usize % 3), sprs::TriMat::new((dofs, 3 * (4 + step as usize % 3))));
+    (0..5 * rows).for_each(|at| d.add_triplet((at * at + step as usize) % dofs, at % rows, noise[at % dofs]));
+    let cones = ccp_core::Cones::new(3, vec![0.5; rows / 3]).unwrap();
+    Problem::global(m.to_csc(), d.to_csc(), noise, vec![0.0; rows], cones).unwrap()
+}
+
+#[test]
+fn a_robot_whose_masses_and_contacts_change_is_read_as_given() {
+    for (dofs, loops) in [(9, false), (64, true), (65, false), (200, false), (200, true)] {
+        let mut session = session("auto", Options::default().model(Model::Coulomb));
+        for step in 0..8 {
+            let problem = robot(dofs, step, if step % 3 == 2 { 0.05 } else { 0.0 }, loops);
+            let laws: Vec<Law> = problem.cones().laws().collect();
+            let solution = session.solve_arrays(&arrays(&problem, &laws), None).unwrap();
+            assert_close(solution.problem().diagonal(), problem.diagonal(), 1e-12);
+            assert_close(
+                solution.velocities().unwrap(),
+                &problem.body_velocities(solution.impulses()).unwrap(),
+                1e-12,
+            );
+            assert!(problem.residual(solution.impulses(), Model::Coulomb, Residual::Scaled) < 1.01e-8);
+        }
+    }
+}
+
 #[test]
 fn every_layout_of_a_matrix_reads_alike() {
     let (by_rows, by_columns) = ([1.0, 0.0, 2.0, 0.0, 3.0, 4.0], [1.0, 0.0, 0.0, 3.0, 2.0, 4.0]);

@@ -12,6 +12,7 @@
 //! Every choice rests on counts and never on a clock, so a solve takes the same path every time.
 
 use ccp_core::Problem;
+use ccp_core::sprs::CsMat;
 
 use super::running::Running;
 use super::stage::{Recipe, Stage, Start};
@@ -25,12 +26,21 @@ use crate::system::System;
 
 /// Whether Newton's method on the velocities is so likely to converge that it starts without the driver.
 pub(crate) fn suits_dense_path(problem: &Problem) -> bool {
-    problem.k().is_some_and(|k| k.len() <= TUNING.dense_dofs || problem.compliance().is_some())
+    problem.is_global() && (problem.compliance().is_some() || is_small(problem))
+}
+
+/// Whether a factorization over the bodies is cheap beside sweeps. A sweep on a robot goes through its whole tree.
+fn is_small(problem: &Problem) -> bool {
+    let is_articulated =
+        |m: &CsMat<f64>| m.outer_iterator().any(|column| column.nnz() > TUNING.rigid_body_dofs);
+    problem.m().is_some_and(|m| {
+        m.rows() <= TUNING.dense_dofs || (m.rows() <= TUNING.robot_dofs && is_articulated(m))
+    })
 }
 
 pub(super) fn opening_allowance(problem: &Problem, memory: &Memory) -> Option<Allowance> {
     let (dofs, cones) = (problem.m()?.rows(), problem.cones());
-    let is_small = dofs <= TUNING.dense_dofs;
+    let is_small = is_small(problem);
     let constraints = cones.contacts() + problem.rows() - cones.contact_rows();
     let products = if is_small { usize::MAX } else { TUNING.products_per_constraint * constraints };
     (is_small || (dofs <= TUNING.compliant_dofs && problem.compliance().is_some())).then(|| Allowance {

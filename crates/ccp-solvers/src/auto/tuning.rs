@@ -29,6 +29,9 @@ tuning! {
 
     /// Up to this many degrees of freedom, a step is so cheap that it is tried on rigid problems too.
     dense_dofs: usize = 64,
+    /// The same where M couples more than those of one rigid body. Fitted on the robots of `step_race.py`.
+    robot_dofs: usize = 256,
+    rigid_body_dofs: usize = 6,
     /// Beyond that it needs a definite compliance, and at most so many.
     compliant_dofs: usize = 12_000,
     /// A factor that takes more products of tiles for each constraint gives way to conjugate gradients.
