@@ -1,7 +1,6 @@
 //! Many problems in one call. The solutions stay here until Python asks for them.
 
 use ccp_core::{Arrays, MatrixView};
-use ccp_io::ReadOptions;
 use ccp_solvers::{Options, Registry, Solution, SolveError, Solver};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -28,7 +27,7 @@ impl Batch {
     /// One solution's fields, or its error.
     fn fields<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyDict>> {
         let outcome = self.0.get(index).ok_or_else(|| invalid("there is no such problem"))?;
-        fields(py, outcome.as_ref().map_err(|error| from_solve(error.clone()))?, &ReadOptions::default())
+        fields(py, outcome.as_ref().map_err(|error| from_solve(error.clone()))?, "")
     }
 
     fn statuses(&self) -> Vec<&'static str> {

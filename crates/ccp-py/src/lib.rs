@@ -10,6 +10,7 @@ mod errors;
 mod exclusive;
 mod ids;
 mod laws;
+mod mujoco;
 mod own;
 mod parts;
 mod problem;
@@ -28,6 +29,8 @@ mod _core {
     use super::bench::{Ledger, merge, run_job, serve};
     #[pymodule_export]
     use super::laws::arrange;
+    #[pymodule_export]
+    use super::mujoco::MujocoStepper;
     #[pymodule_export]
     use super::parts::{Factor, Operator, project_derivative, scaled};
     #[pymodule_export]

@@ -1,10 +1,9 @@
 //! A session. Small solves run on the calling thread, since starting another takes longer than they do.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ccp_core::{Arrays, Law};
-use ccp_io::ReadOptions;
-use ccp_solvers::{Cancel, Options, Registry, SolveError};
+use ccp_solvers::{Cancel, Options, Registry, Solution, SolveError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat};
 
@@ -21,7 +20,7 @@ use crate::solve::{fields, parse_spec};
 const LARGE: usize = 5000;
 
 /// The solution's fields, and the exception that interrupted the solve.
-type Solved<'py> = (Bound<'py, PyDict>, Option<Py<PyAny>>);
+pub type Solved<'py> = (Bound<'py, PyDict>, Option<Py<PyAny>>);
 type Object<'py> = Bound<'py, PyAny>;
 
 /// The flag of the running solve, and what a signal handler raised during it.
@@ -34,8 +33,8 @@ struct Interruption {
 #[pyclass(frozen, module = "ccp._core")]
 pub struct Session(Mutex<State>);
 
-struct State {
-    session: ccp_solvers::Session,
+pub struct State {
+    pub session: ccp_solvers::Session,
     interruption: Arc<Mutex<Interruption>>,
     ids: Ids,
 }
@@ -59,15 +58,12 @@ impl Session {
     }
 
     fn reset(&self) -> PyResult<()> {
-        exclusive(&self.0, "Session").map(|mut state| state.session.reset())
+        self.state().map(|mut state| state.session.reset())
     }
 
     /// The last solve's problem.
     fn problem(&self) -> PyResult<Option<Problem>> {
-        Ok(exclusive(&self.0, "Session")?
-            .session
-            .solution()
-            .map(|solution| Problem(solution.problem().clone())))
+        Ok(self.state()?.session.solution().map(|solution| Problem(solution.problem().clone())))
     }
 
     /// `ids` goes by the constraints' order in the caller's rows, and `start` by the problem's own rows.
@@ -78,7 +74,7 @@ impl Session {
         ids: Option<Object<'py>>,
         start: Option<Vector>,
     ) -> PyResult<Solved<'py>> {
-        let (problem, mut state) = (&problem.0, exclusive(&self.0, "Session")?);
+        let (problem, mut state) = (&problem.0, self.state()?);
         state.ids.read(ids.as_ref())?;
         if let Some(file_rows) = problem.file_rows() {
             let mut order: Vec<_> =
@@ -124,13 +120,19 @@ impl Session {
         arrays = arrays.with_unilaterals(unilaterals).with_bilaterals(bilaterals);
         arrays = compliance.iter().flatten().map(Matrix::view).fold(arrays, Arrays::with_compliance);
         arrays = laws.as_deref().into_iter().fold(arrays, Arrays::with_laws);
-        let mut state = exclusive(&self.0, "Session")?;
+        let mut state = self.state()?;
         state.ids.read(ids.as_ref())?;
         state
             .run(py, entries(&b).len(), ids.is_some(), |session, ids| {
                 session.solve_arrays(&arrays, ids).map(drop)
             })
             .map(Some)
+    }
+}
+
+impl Session {
+    pub fn state(&self) -> PyResult<MutexGuard<'_, State>> {
+        exclusive(&self.0, "Session")
     }
 }
 
@@ -142,10 +144,25 @@ impl State {
         has_ids: bool,
         solve: impl FnOnce(&mut ccp_solvers::Session, Option<&[u64]>) -> Result<(), SolveError> + Send,
     ) -> PyResult<Solved<'py>> {
-        let Self { session, interruption, ids } = self;
+        let numbers = std::mem::take(&mut self.ids.numbers);
+        let outcome = self.attempt(py, rows, |session| solve(session, has_ids.then_some(&numbers)));
+        self.ids.numbers = numbers;
+        let raised = outcome?;
+        self.ids.keep();
+        Ok((self.fields(py)?, raised))
+    }
+
+    /// Solves without the GIL, and returns the exception that interrupted the solve.
+    pub fn attempt(
+        &mut self,
+        py: Python,
+        rows: usize,
+        solve: impl FnOnce(&mut ccp_solvers::Session) -> Result<(), SolveError> + Send,
+    ) -> PyResult<Option<Py<PyAny>>> {
+        let Self { session, interruption, .. } = self;
         let solve = |cancel: &Cancel| {
             session.options_mut().cancel = Some(cancel.clone());
-            solve(session, has_ids.then_some(&ids.numbers))
+            solve(session)
         };
         let lock = || interruption.lock().unwrap_or_else(PoisonError::into_inner);
         let (outcome, raised) = if rows >= LARGE {
@@ -156,9 +173,14 @@ impl State {
             let raised = cancel.is_cancelled().then(|| std::mem::take(&mut *lock()).raised).flatten();
             (outcome, raised.map(|error| error.into_value(py).into_any()))
         };
-        outcome.map_err(from_solve)?;
-        ids.keep();
-        let solution = session.solution().ok_or_else(|| invalid("the solve left no solution"))?;
-        Ok((fields(py, solution, &ReadOptions::default())?, raised))
+        outcome.map(|()| raised).map_err(from_solve)
+    }
+
+    pub fn solution(&self) -> PyResult<&Solution> {
+        self.session.solution().ok_or_else(|| invalid("the solve left no solution"))
+    }
+
+    pub fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        fields(py, self.solution()?, "")
     }
 }

@@ -8,6 +8,7 @@ use ccp_bench::{Compare, External, OutputFolder, fastest_solve};
 use ccp_io::ReadOptions;
 use ccp_solvers::{Options, Record, Registry, Solution, SolveSpec};
 use numpy::ToPyArray;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -81,11 +82,7 @@ impl Settings<'_> {
 }
 
 /// The fields of the Python class `Solution`, with the impulses in the file's order.
-pub fn fields<'py>(
-    py: Python<'py>,
-    solution: &Solution,
-    read_with: &ReadOptions,
-) -> PyResult<Bound<'py, PyDict>> {
+pub fn fields<'py>(py: Python<'py>, solution: &Solution, read_flags: &str) -> PyResult<Bound<'py, PyDict>> {
     let record = |r: &Record| {
         let changes = r.active_set_changes.map_or(f64::NAN, |changes| changes as f64);
         (
@@ -102,24 +99,33 @@ pub fn fields<'py>(
     };
     let conflict = solution.certificate().into_iter().flat_map(|certificate| certificate.conflict());
     let fields = PyDict::new(py);
-    fields.set_item("status", solution.status().name())?;
-    fields.set_item("solver", solution.solver())?;
-    fields.set_item("model", solution.model().name())?;
-    fields.set_item("friction", solution.friction().to_string())?;
-    fields.set_item("normal_estimate", solution.normal_estimate().map(|estimate| estimate.to_pyarray(py)))?;
-    fields.set_item("iterations", solution.iterations())?;
-    fields.set_item("products", solution.products())?;
-    fields.set_item("factorizations", solution.factorizations())?;
-    fields.set_item("residual", solution.residual())?;
-    fields.set_item("residual_kind", solution.residual_kind().name())?;
-    fields.set_item("objective", solution.objective())?;
-    fields.set_item("seconds", solution.seconds())?;
-    fields.set_item("impulses", solution.problem().to_file_order(solution.impulses()).to_pyarray(py))?;
-    fields.set_item("velocities", solution.velocities().map(|velocities| velocities.to_pyarray(py)))?;
-    fields.set_item("history", solution.history().iter().map(record).collect::<Vec<_>>())?;
-    fields.set_item("conflict", conflict.map(ToString::to_string).collect::<Vec<_>>())?;
-    fields.set_item("notes", solution.notes())?;
-    fields.set_item("read_flags", read_with.flags())?;
+    fields.set_item(intern!(py, "status"), solution.status().name())?;
+    fields.set_item(intern!(py, "solver"), solution.solver())?;
+    fields.set_item(intern!(py, "model"), solution.model().name())?;
+    fields.set_item(intern!(py, "friction"), solution.friction().to_string())?;
+    fields.set_item(
+        intern!(py, "normal_estimate"),
+        solution.normal_estimate().map(|estimate| estimate.to_pyarray(py)),
+    )?;
+    fields.set_item(intern!(py, "iterations"), solution.iterations())?;
+    fields.set_item(intern!(py, "products"), solution.products())?;
+    fields.set_item(intern!(py, "factorizations"), solution.factorizations())?;
+    fields.set_item(intern!(py, "residual"), solution.residual())?;
+    fields.set_item(intern!(py, "residual_kind"), solution.residual_kind().name())?;
+    fields.set_item(intern!(py, "objective"), solution.objective())?;
+    fields.set_item(intern!(py, "seconds"), solution.seconds())?;
+    fields.set_item(
+        intern!(py, "impulses"),
+        solution.problem().to_file_order(solution.impulses()).to_pyarray(py),
+    )?;
+    fields.set_item(
+        intern!(py, "velocities"),
+        solution.velocities().map(|velocities| velocities.to_pyarray(py)),
+    )?;
+    fields.set_item(intern!(py, "history"), solution.history().iter().map(record).collect::<Vec<_>>())?;
+    fields.set_item(intern!(py, "conflict"), conflict.map(ToString::to_string).collect::<Vec<_>>())?;
+    fields.set_item(intern!(py, "notes"), solution.notes())?;
+    fields.set_item(intern!(py, "read_flags"), read_flags)?;
     Ok(fields)
 }
 
@@ -152,7 +158,7 @@ pub fn solve<'py>(
     }
     let (made, interruption) = ending.split(py);
     let (solution, notes) = made?;
-    Ok(((fields(py, &solution, &read_with)?, notes), interruption))
+    Ok(((fields(py, &solution, &read_with.flags())?, notes), interruption))
 }
 
 /// A figure as SVG and as PDF.
@@ -213,7 +219,8 @@ pub fn compare<'py>(
     let (made, interruption) = ending.split(py);
     let (display, comparison) = made?;
     let run = |run: &ccp_bench::Run| {
-        let solution = run.outcome().ok().map(|solution| fields(py, solution, &read_with)).transpose()?;
+        let solution =
+            run.outcome().ok().map(|solution| fields(py, solution, &read_with.flags())).transpose()?;
         Ok((
             run.solver().to_owned(),
             run.model().name(),

@@ -58,7 +58,8 @@ class Solution:
     def _without_history(cls, values: dict[str, Any]) -> Solution:
         """As `_of`, in a tenth of the time."""
         solution = object.__new__(cls)
-        vars(solution).update(values, history=NO_HISTORY)
+        values["history"] = NO_HISTORY
+        object.__setattr__(solution, "__dict__", values)
         return solution
 
     @property

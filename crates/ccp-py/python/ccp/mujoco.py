@@ -6,133 +6,166 @@ MuJoCo works in forces and accelerations: M a = qfrc_smooth + Jᵀf, and u = J a
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Hashable
+import inspect
+import warnings
 from typing import Any, NamedTuple
 
 import mujoco
-import numpy as np
-from scipy import sparse
 
-from ._arrays import Vector
+from . import _core, _mujoco_library
 from ._display import unless_interrupted
-from ._laws import Law
 from ._problem import Problem
 from ._session import Session
 from ._solve import Solution
 
 __all__ = ["Stepper", "problem"]
 
-_Row, _Integrator, _Enable = mujoco.mjtConstraint, mujoco.mjtIntegrator, mujoco.mjtEnableBit
-_BILATERAL, _UNILATERAL = Law([], 0.0, (-math.inf, math.inf)), Law([], 0.0, (0.0, math.inf))
-_FRICTION_LOSS = (int(_Row.mjCNSTR_FRICTION_DOF), int(_Row.mjCNSTR_FRICTION_TENDON))
-_LIMITS = (int(_Row.mjCNSTR_LIMIT_JOINT), int(_Row.mjCNSTR_LIMIT_TENDON))
-_ELLIPTIC, _PYRAMIDAL = int(_Row.mjCNSTR_CONTACT_ELLIPTIC), int(_Row.mjCNSTR_CONTACT_PYRAMIDAL)
-_CONTACTS = (int(_Row.mjCNSTR_CONTACT_FRICTIONLESS), _PYRAMIDAL, _ELLIPTIC)
-# A rigid contact rests this deep, in metres, so that MuJoCo goes on detecting it.
-_SLOP = 1e-4
-# The share of any deeper overlap that one step removes.
-_RECOVERY = 0.2
+_INTEGRATORS = {"EULER": "Euler", "RK4": "RK4", "IMPLICIT": "implicit", "IMPLICITFAST": "implicitfast"}
+# The flags whose effect on a step we know. A later MuJoCo may have more.
+_KNOWN_ENABLED = {"OVERRIDE", "ENERGY", "FWDINV", "INVDISCRETE", "DIAGEXACT", "SPECULATIVE", "PRIMALNOSLIP"}
+_KNOWN_DISABLED = {
+    "CONSTRAINT", "EQUALITY", "FRICTIONLOSS", "LIMIT", "CONTACT", "SPRING", "DAMPER", "GRAVITY", "CLAMPCTRL",
+    "WARMSTART", "FILTERPARENT", "ACTUATION", "REFSAFE", "SENSOR", "MIDPHASE", "EULERDAMP", "AUTORESET", "NATIVECCD",
+    "ISLAND", "MULTICCD",
+}  # fmt: skip
+_FOURTH_ORDER_ROTATIONS = 4_000_000  # from this `mj_version` on
 
 
-class _Step(NamedTuple):
-    M: Any
-    D: Any
-    k: Vector
-    b: Vector
-    compliance: Vector
+class _Plan(NamedTuple):
+    """What a step does."""
+
+    rigid: bool
+    integrator: str
+    sparse: bool
+    speculative: bool
+    noslip: bool
+    compares_inverse: bool
+    corrects_rotations: bool
 
 
-def _rows(values: Vector, columns: Any, starts: Any, counts: Any, width: int) -> Any:
-    """CSR from MuJoCo's rows, which may have gaps between them."""
-    ends = np.cumsum(counts)
-    at = np.repeat(starts - ends + counts, counts) + np.arange(counts.sum())
-    return sparse.csr_array((values[at], columns[at], np.r_[0, ends]), (len(counts), width))
+def _names(enumeration: Any) -> dict[int, str]:
+    """Each value's name, without its prefix. The count that ends a list of flags has none."""
+    return {int(value): name.partition("_")[2] for name, value in enumeration.__members__.items() if "_" in name}
 
 
-def _matrices(model: Any, data: Any) -> tuple[Any, Any]:
-    if not mujoco.mj_isSparse(model):
-        M = np.empty((model.nv, model.nv))
-        mujoco.mj_fullM(model, data, M)
-        return M, data.efc_J[: data.nefc * model.nv].reshape(data.nefc, model.nv).T
-    lower = _rows(data.M, model.M_colind, model.M_rowadr, model.M_rownnz, model.nv)
-    J = _rows(data.efc_J, data.efc_J_colind, data.efc_J_rowadr, data.efc_J_rownnz, model.nv)
-    return lower + sparse.tril(lower, -1).T, J.T
+def _flags(bits: int, enumeration: Any) -> list[str]:
+    names = _names(enumeration)
+    return [names.get(1 << bit, f"1 << {bit}") for bit in range(32) if bits >> bit & 1]
 
 
-def _constraints(data: Any) -> tuple[list[Law], list[Hashable]]:
-    """Each constraint's law, and a name that it keeps from step to step."""
-    kinds, owners, losses = data.efc_type.tolist(), data.efc_id.tolist(), data.efc_frictionloss.tolist()
-    pairs, sizes, friction = data.contact.geom.tolist(), data.contact.dim.tolist(), data.contact.friction.tolist()
-    laws: list[Law] = []
-    ids: list[Hashable] = []
-    seen: Counter[tuple[int, ...]] = Counter()
-    row = 0
-    while row < len(kinds):
-        kind, owner = kinds[row], owners[row]
-        if kind == _ELLIPTIC:
-            laws.append(Law([friction[owner][: sizes[owner] - 1]], 0.0, None))
-        elif kind in _CONTACTS or kind in _LIMITS:
-            laws.append(_UNILATERAL)
-        elif kind in _FRICTION_LOSS:
-            laws.append(Law([], 0.0, (-losses[row], losses[row])))
-        elif kind == int(_Row.mjCNSTR_EQUALITY):
-            laws.append(_BILATERAL)
-        else:
-            raise ValueError(f"row {row} is of the kind {_Row(kind).name}, which ccp has no law for")
-        name = (kind, *pairs[owner]) if kind in _CONTACTS else (kind, owner)
-        ids.append((*name, seen[name]))
-        seen[name] += 1
-        row += sizes[owner] if kind == _ELLIPTIC else 1
-    return laws, ids
+class _Planner:
+    """Reads the model's options. It refuses what we cannot do, and says once what rigid contact replaces."""
+
+    def __init__(self, rigid: bool, steps: bool) -> None:
+        self._rigid, self._steps = rigid, steps
+        self._said: set[str] = set()
+
+    def __call__(self, model: Any) -> _Plan:
+        options, rigid = model.opt, self._rigid
+        enabled, disabled = (
+            _flags(options.enableflags, mujoco.mjtEnableBit),
+            _flags(options.disableflags, mujoco.mjtDisableBit),
+        )
+        named = _names(mujoco.mjtIntegrator).get(options.integrator, str(options.integrator))
+        has_stages = named == "RK4" and self._steps and not rigid
+        causes = {f"the flag {flag.lower()}": flag not in _KNOWN_ENABLED for flag in enabled}
+        causes |= {f"disabling the flag {flag.lower()}": flag not in _KNOWN_DISABLED for flag in disabled}
+        causes |= {
+            f"the integrator {named.lower()}": named not in _INTEGRATORS,
+            "capstan friction": getattr(model, "ncap", 0) > 0 and not {"CONSTRAINT", "FRICTIONLOSS"} & set(disabled),
+            "RK4 with delayed sensors": has_stages and model.sensor_delay.any(),
+            "RK4 with plasticity": has_stages and getattr(model, "nplastic", 0) > 0,
+        }
+        if refused := [cause for cause, applies in causes.items() if applies]:
+            raise ValueError(f"ccp.mujoco does not take {' or '.join(refused)}; change that in the model")
+
+        integrator = _INTEGRATORS[named]
+        if rigid:
+            self._replace_settings(options, integrator)
+            if integrator in ("Euler", "RK4"):
+                integrator = "Euler" if {"EULERDAMP", "DAMPER"} & set(disabled) else "damped Euler"
+        return _Plan(
+            rigid=rigid,
+            integrator=integrator,
+            sparse=bool(mujoco.mj_isSparse(model)),
+            speculative="SPECULATIVE" in enabled,
+            noslip=options.noslip_iterations > 0 and not rigid,
+            compares_inverse="FWDINV" in enabled,
+            corrects_rotations=mujoco.mj_version() >= _FOURTH_ORDER_ROTATIONS,
+        )
+
+    def _replace_settings(self, options: Any, integrator: str) -> None:
+        replaced = {
+            "pyramidal cones by elliptic ones, which is now set in the model": options.cone
+            != mujoco.mjtCone.mjCONE_ELLIPTIC,
+            "RK4 by Euler's method, since an impact has no higher order": integrator == "RK4",
+            "the noslip iterations, since its friction does not slip": options.noslip_iterations > 0,
+        }
+        if news := [setting for setting, applies in replaced.items() if applies and setting not in self._said]:
+            warnings.warn(f"rigid contact replaces {'; and '.join(news)}", stacklevel=_callers_level())
+            self._said.update(news)
+        options.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
 
 
-def _arrays(model: Any, data: Any, rigid: bool) -> _Step:
-    b, compliance = -data.efc_aref, data.efc_R.copy()
-    if rigid:
-        if _PYRAMIDAL in data.efc_type:
-            raise ValueError('rigid contacts need MuJoCo\'s elliptic cones: set <option cone="elliptic"/>')
-        step, contacts = model.opt.timestep, data.contact
-        rows, active = np.isin(data.efc_type, _CONTACTS), contacts.efc_address >= 0
-        # The velocity after the step, over the step, is J a + J v / h.
-        b[rows], compliance[rows] = data.efc_vel[rows] / step, 0
-        gap = (contacts.dist - contacts.includemargin)[active] + _SLOP
-        b[contacts.efc_address[active]] += np.where(gap > 0, gap, _RECOVERY * gap) / step**2
-    return _Step(*_matrices(model, data), data.qfrc_smooth, b, compliance)
+def _callers_level() -> int:
+    """The `stacklevel` of the first frame outside this file."""
+    frame, level = inspect.currentframe(), 0
+    while frame is not None and frame.f_code.co_filename == __file__:
+        frame, level = frame.f_back, level + 1
+    return level
 
 
-def _refuse_other_problems(model: Any, rigid: bool) -> None:
-    """With these, MuJoCo's forces are not the solution of its rows alone."""
-    causes = {
-        "the discrete integrator": model.opt.integrator == _Integrator.mjINT_DISCRETE,
-        "sleeping": model.opt.enableflags & int(_Enable.mjENBL_SLEEP),
-        "noslip iterations": model.opt.noslip_iterations > 0 and not rigid,
-        "a surface velocity with rigid contacts": model.flg_surfacevel and rigid,
-    }
-    for cause in (cause for cause, applies in causes.items() if applies):
-        raise ValueError(f"ccp.mujoco does not take {cause}; turn that off in the model")
+class _Session(Session):
+    """A session whose problem says where its contacts are, and between which bodies."""
+
+    def __init__(self, host: Any, data: Any, planner: _Planner, solver: str, **options: Any) -> None:
+        super().__init__(solver, **options)
+        self._host = host
+        self._stepper = _core.MujocoStepper(_mujoco_library, host, data, planner, self._native)
+
+    def _posed(self) -> Problem:
+        kinds = (
+            ("body", mujoco.mjtObj.mjOBJ_BODY, self._host.nbody),
+            ("flex", mujoco.mjtObj.mjOBJ_FLEX, self._host.nflex),
+        )
+        names = [
+            mujoco.mj_id2name(self._host, kind, index) or f"{word} {index}"
+            for word, kind, count in kinds
+            for index in range(count)
+        ]
+        return Problem._of(self._stepper.problem(names, self._host.nbody))
+
+    @property
+    def problem(self) -> Problem | None:
+        """The last step's problem, for saving or studying it."""
+        return None if self._native.problem() is None else self._posed()
 
 
 def problem(model: Any, data: Any, *, rigid: bool = False) -> Problem:
     """The problem of the data's state, for which this runs `mj_forward`.
 
-    It is MuJoCo's own convex problem. With `rigid`, the contacts have no compliance and follow Coulomb's law;
-    limits, equalities and friction loss stay as MuJoCo poses them.
+    It is MuJoCo's own convex problem. With `rigid`, contacts and friction losses have no compliance and bind the
+    velocities after the step, under Coulomb's law. That sets elliptic cones in the model.
     """
-    _refuse_other_problems(model, rigid)
+    session = _Session(model, data, _Planner(rigid, steps=False), "auto", model="coulomb" if rigid else "relaxed")
     mujoco.mj_forward(model, data)
-    constraints = [law.as_dict() for law in _constraints(data)[0]]
-    arrays = _arrays(model, data, rigid)._asdict()
-    return Problem(**arrays, constraints=constraints, model="coulomb" if rigid else "relaxed")
+    session._stepper.pose()
+    return session._posed()
 
 
 class Stepper:
-    """Steps a model as `mj_step` does, with our forces. `rigid` is as in `problem`; the rest is for the `Session`."""
+    """Steps an `MjModel` as `mj_step` does, with our forces. `rigid` is as in `problem`; the rest is for the `Session`.
 
-    def __init__(self, model: Any, data: Any, solver: str = "auto", *, rigid: bool = False, **options: Any) -> None:
-        self._model, self._data, self._rigid = model, data, rigid
-        self._session = Session(solver, model="coulomb" if rigid else "relaxed", **options)
+    So `model="coulomb"` or `"relaxed"` is the friction model, beside an `MjModel` that is given first.
+    """
+
+    def __init__(
+        self, host: Any = None, /, data: Any = None, solver: str = "auto", *, rigid: bool = False, **options: Any
+    ) -> None:
+        host = options.pop("model", None) if host is None else host
+        options["model"] = options.get("model") or ("coulomb" if rigid else "relaxed")
+        self._session = _Session(host, data, _Planner(rigid, steps=True), solver, **options)
+        self._step = self._session._stepper.step
 
     @property
     def session(self) -> Session:
@@ -141,23 +174,5 @@ class Stepper:
 
     def step(self) -> Solution:
         """Advances the data by one step. If the solve falls short, its best iterate is applied: look at `status`."""
-        model, data = self._model, self._data
-        _refuse_other_problems(model, self._rigid)
-        if model.opt.integrator == _Integrator.mjINT_RK4:
-            raise ValueError(
-                "ccp.mujoco solves once a step, so it does not take RK4; use Euler or an implicit integrator"
-            )
-        mujoco.mj_step1(model, data)
-        mujoco.mj_fwdActuation(model, data)
-        mujoco.mj_fwdAcceleration(model, data)
-        arrays = _arrays(model, data, self._rigid)
-        solved = self._session._native.solve_arrays(tuple(arrays), (0.0, 3, 0, 0), *_constraints(data))
-        assert solved is not None, "MuJoCo's arrays are contiguous doubles"
-        solution = unless_interrupted(Solution._without_history(solved[0]), solved[1])
-        data.efc_force[:], data.qacc[:] = solution.impulses, solution.velocities
-        data.qfrc_constraint[:] = arrays.D @ solution.impulses
-        data.flg_rnepost = False  # or force sensors would keep the last step's forces
-        mujoco.mj_sensorAcc(model, data)
-        mujoco.mj_checkAcc(model, data)
-        (mujoco.mj_Euler if model.opt.integrator == _Integrator.mjINT_EULER else mujoco.mj_implicit)(model, data)
-        return solution
+        values, interruption = self._step()
+        return unless_interrupted(Solution._without_history(values), interruption)

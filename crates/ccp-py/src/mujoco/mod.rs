@@ -1,0 +1,176 @@
+//! A step of MuJoCo with our solve in it. `ccp/mujoco.py` is its Python half.
+
+mod compressed;
+mod forces;
+mod host;
+mod inertia;
+mod motion;
+mod plan;
+mod rigid;
+mod rows;
+mod runge_kutta;
+
+use std::sync::Mutex;
+
+use ccp_core::{Model, Status};
+use pyo3::prelude::*;
+
+use host::{Choices, Host, Stage};
+use plan::{Integrator, Plan};
+use rigid::Rigid;
+use rows::Rows;
+use runge_kutta::RungeKutta;
+
+use crate::errors::invalid;
+use crate::exclusive::exclusive;
+use crate::problem::Problem;
+use crate::session::{Session, Solved, State};
+
+#[pyclass(frozen, module = "ccp._core")]
+pub struct MujocoStepper {
+    session: Py<Session>,
+    simulation: Mutex<Simulation>,
+}
+
+struct Simulation {
+    host: Host,
+    /// Makes the plan from the model, or refuses it. It is asked again when the options have changed.
+    planner: Py<PyAny>,
+    plan: Plan,
+    choices: Choices,
+    rows: Rows,
+    rigid: Rigid,
+    runge_kutta: RungeKutta,
+    /// The state after a rigid step.
+    positions: Vec<f64>,
+    velocities: Vec<f64>,
+}
+
+#[pymethods]
+impl MujocoStepper {
+    #[new]
+    fn new(
+        library: &Bound<PyAny>,
+        model: &Bound<PyAny>,
+        data: &Bound<PyAny>,
+        planner: &Bound<PyAny>,
+        session: Py<Session>,
+    ) -> PyResult<Self> {
+        let (host, plan) = (Host::new(library, model, data)?, planner.call1((model,))?.extract()?);
+        let (choices, planner) = (host.choices(), planner.clone().unbind());
+        let (rows, rigid, runge_kutta, positions, velocities) = Default::default();
+        let simulation =
+            Simulation { host, planner, plan, choices, rows, rigid, runge_kutta, positions, velocities };
+        Ok(Self { session, simulation: Mutex::new(simulation) })
+    }
+
+    fn step<'py>(&self, py: Python<'py>) -> PyResult<Solved<'py>> {
+        exclusive(&self.simulation, "Stepper")?.step(py, &mut *self.session.get().state()?)
+    }
+
+    /// Reads the problem of the data, on which `mj_forward` has run.
+    fn pose(&self, py: Python) -> PyResult<()> {
+        exclusive(&self.simulation, "Stepper")?.pose(py)
+    }
+
+    /// The problem that was last posed. `names` has the names of so many bodies, and then those of the flexes.
+    fn problem(&self, names: Vec<String>, bodies: usize) -> PyResult<Problem> {
+        let (simulation, state) = (exclusive(&self.simulation, "Stepper")?, self.session.get().state()?);
+        let mut problem = simulation.rows.to_problem(&simulation.host, &names, bodies).map_err(invalid)?;
+        let options = state.session.options();
+        if let Some(friction) = options.friction {
+            problem = problem.with_friction(friction, None).map_err(invalid)?;
+        }
+        Ok(Problem(problem.with_model(options.model.unwrap_or(Model::Relaxed))))
+    }
+}
+
+impl Simulation {
+    fn step<'py>(&mut self, py: Python<'py>, session: &mut State) -> PyResult<Solved<'py>> {
+        if self.host.choices() != self.choices {
+            self.plan = self.planner.bind(py).call1((&self.host.objects.0,))?.extract()?;
+            self.choices = self.host.choices();
+        }
+        if let Some(interruption) = self.forward(py, session)? {
+            return Ok((session.fields(py)?, Some(interruption)));
+        }
+        self.host.run(py, Stage::SensorAcc)?;
+        // If MuJoCo finds a bad acceleration, it resets the data.
+        self.host.qpos().clone_into(&mut self.positions);
+        self.host.run(py, Stage::CheckAcc)?;
+        if self.host.qpos() != self.positions {
+            self.host.qpos().clone_into(&mut self.positions);
+            self.rigid.shift.clear();
+        }
+        if self.plan.compares_inverse {
+            self.host.run(py, Stage::CompareInverse)?;
+        }
+        match self.plan.integrator {
+            Integrator::RungeKutta => return self.take_later_stages(py, session),
+            Integrator::Euler | Integrator::DampedEuler => self.integrate(py, Stage::Euler)?,
+            Integrator::Implicit | Integrator::ImplicitFast => self.integrate(py, Stage::Implicit)?,
+        }
+        Ok((session.fields(py)?, None))
+    }
+
+    /// `mj_forward` without the last sensors. It returns what interrupted the solve, if anything did.
+    fn forward(&mut self, py: Python, session: &mut State) -> PyResult<Option<Py<PyAny>>> {
+        for stage in [Stage::Step1, Stage::Actuation, Stage::Acceleration] {
+            self.host.run(py, stage)?;
+        }
+        self.pose(py)?;
+        let Self { host, rows, .. } = self;
+        let interruption = session.attempt(py, rows.b.len(), |session| {
+            session.solve_arrays(&rows.arrays(), Some(&rows.ids)).map(drop)
+        })?;
+        let solution = session.solution()?;
+        forces::write(host, rows, solution);
+        if self.plan.noslip {
+            // MuJoCo's solver finds nothing to do from this start, and then runs its noslip pass.
+            host.qacc_warmstart_mut().copy_from_slice(solution.velocities().unwrap_or_default());
+            host.run(py, Stage::Constraint)?;
+        }
+        Ok(interruption)
+    }
+
+    fn pose(&mut self, py: Python) -> PyResult<()> {
+        let Self { host, plan, rows, .. } = self;
+        rows.inertia.read(host, if plan.rigid { plan.integrator } else { Integrator::Euler });
+        rows.read(host, plan)?;
+        if plan.rigid { self.rigid.pose(py, host, plan, rows) } else { Ok(()) }
+    }
+
+    /// A rigid step keeps the solve's own velocities. The integrator would find them anew from the forces, whose
+    /// rounding can be far larger.
+    fn integrate(&mut self, py: Python, integrator: Stage) -> PyResult<()> {
+        let Self { host, positions, velocities, .. } = self;
+        if !self.plan.rigid {
+            return host.run(py, integrator);
+        }
+        let step = host.timestep();
+        velocities.clear();
+        velocities.extend(host.qvel().iter().zip(host.qacc()).map(|(speed, rate)| speed + step * rate));
+        host.run(py, integrator)?;
+        host.qvel_mut().copy_from_slice(velocities);
+        velocities.iter_mut().zip(&self.rigid.shift).for_each(|(speed, shift)| *speed += shift / step);
+        host.qpos_mut().copy_from_slice(positions);
+        motion::advance(host, velocities, step);
+        Ok(())
+    }
+
+    /// The solution is the last stage's, whose rows the data keeps, unless an earlier one fell short.
+    fn take_later_stages<'py>(&mut self, py: Python<'py>, session: &mut State) -> PyResult<Solved<'py>> {
+        let (mut shortfall, mut interruption) = (None, None);
+        self.runge_kutta.begin(&mut self.host);
+        for stage in 0..runge_kutta::SHARES.len() {
+            if shortfall.is_none() && session.solution()?.status() != Status::Converged {
+                shortfall = Some(session.fields(py)?);
+            }
+            self.runge_kutta.enter(&mut self.host, stage);
+            interruption = interruption.or(self.forward(py, session)?);
+            self.runge_kutta.leave(&self.host, &self.plan, stage);
+        }
+        self.runge_kutta.finish(py, &mut self.host)?;
+        Ok((shortfall.map_or_else(|| session.fields(py), Ok)?, interruption))
+    }
+}
