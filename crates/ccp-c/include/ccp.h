@@ -68,7 +68,8 @@
 // The residual of the impulses, recomputed from the problem as given, is within the tolerance.
 #define CCP_CONVERGED 1
 
-// The iterations ran out. Here and below, the result is the best iterate.
+// The iterations ran out. Here and below, the result is the best iterate. Where that has run away, because
+// constraints contradict each other, it has the bounded impulses that follow if those constraints yield.
 #define CCP_ITERATION_LIMIT 2
 
 // The time ran out.

@@ -7,6 +7,8 @@ use std::sync::Once;
 
 use ccp_solvers::SolveError;
 
+use crate::traps::Masked;
+
 /// The call did its work. A solve may still have fallen short: see its status.
 pub const CCP_OK: i32 = 0;
 /// A null pointer, a bad size, a bad setting, or data that is not a problem.
@@ -44,7 +46,7 @@ pub(crate) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', " ")).unwrap_or_default()
 }
 
-/// Runs a call's work. No panic leaves it, and none on this thread is printed.
+/// Runs a call's work. No panic leaves it, none on this thread is printed, and no floating-point trap fires.
 pub(crate) fn guarded(work: impl FnOnce() -> Result<(), Failure>) -> i32 {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
@@ -55,6 +57,7 @@ pub(crate) fn guarded(work: impl FnOnce() -> Result<(), Failure>) -> i32 {
             }
         }));
     });
+    let _masked = Masked::new();
     IS_GUARDED.set(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let cause =

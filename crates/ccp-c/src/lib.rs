@@ -6,6 +6,8 @@
 mod failure;
 mod problem;
 mod session;
+mod traps;
+mod yielding;
 
 pub use failure::*;
 pub use problem::*;

@@ -3,18 +3,20 @@
 use std::ffi::{CStr, CString, c_char};
 
 use ccp_core::Law;
-use ccp_solvers::{Registry, Session, SolveSpec, Status};
+use ccp_solvers::{Registry, Session, Solution, SolveSpec, Status};
 use serde_json::{Value, json};
 
 use crate::failure::{CCP_ERROR_FAILED, CCP_ERROR_UNSUPPORTED, Failure, c_string, guarded, invalid};
 use crate::problem::{ccp_problem, slice};
+use crate::yielding;
 
 /// The version of this header's structures. A library takes its own and all earlier ones.
 pub const CCP_ABI_VERSION: u32 = 1;
 
 /// The residual of the impulses, recomputed from the problem as given, is within the tolerance.
 pub const CCP_CONVERGED: i32 = 1;
-/// The iterations ran out. Here and below, the result is the best iterate.
+/// The iterations ran out. Here and below, the result is the best iterate. Where that has run away, because
+/// constraints contradict each other, it has the bounded impulses that follow if those constraints yield.
 pub const CCP_ITERATION_LIMIT: i32 = 2;
 /// The time ran out.
 pub const CCP_TIME_LIMIT: i32 = 3;
@@ -32,6 +34,8 @@ pub struct ccp_session {
     spec: SolveSpec,
     laws: Vec<Law>,
     notes: Option<CString>,
+    /// What the host got in place of the last solve's impulses, if those had run away.
+    yielded: Option<Solution>,
 }
 
 /// How a solve ended. Its arrays belong to the session, and last until the next solve.
@@ -97,7 +101,8 @@ pub unsafe extern "C" fn ccp_session_new(
         // SAFETY: the caller's promise.
         let solver = Registry::default().parse(unsafe { text("solver", solver) }?)?;
         let (made, spec) = (Session::new(solver, Default::default()), SolveSpec::default());
-        let made = Box::new(ccp_session { session: made, spec, laws: Vec::new(), notes: None });
+        let made =
+            Box::new(ccp_session { session: made, spec, laws: Vec::new(), notes: None, yielded: None });
         // SAFETY: the caller's promise.
         unsafe { session.write(Box::into_raw(made)) };
         Ok(())
@@ -193,8 +198,21 @@ pub unsafe extern "C" fn ccp_session_solve(
         if let Some(start) = start {
             own.session.start_from(start);
         }
-        let solution = own.session.solve_arrays(&arrays, ids)?;
-        own.notes = (!solution.notes().is_empty()).then(|| c_string(&solution.notes().join("\n")));
+        own.yielded = None;
+        if yielding::is_unusable(own.session.solve_arrays(&arrays, ids)?, start.unwrap_or_default()) {
+            own.session.reset();
+            let (solver, options) = (own.session.solver(), own.session.options());
+            own.yielded = own.session.solution().and_then(|failed| yielding::solve(solver, options, failed));
+        }
+        let solution = own.session.solution().ok_or_else(|| invalid("the solve left no solution"))?;
+        let (mut lines, mut residual) = (solution.notes().join("\n"), solution.residual());
+        if let Some(yielded) = &own.yielded {
+            lines = [&lines, yielding::NOTE].join("\n").trim_start().into();
+            residual =
+                solution.problem().residual(yielded.impulses(), solution.model(), solution.residual_kind());
+        }
+        own.notes = (!lines.is_empty()).then(|| c_string(&lines));
+        let applied = own.yielded.as_ref().unwrap_or(solution);
         let solved = ccp_result {
             status: match solution.status() {
                 Status::Converged => CCP_CONVERGED,
@@ -205,10 +223,10 @@ pub unsafe extern "C" fn ccp_session_solve(
                 _ => CCP_STALLED,
             },
             iterations: solution.iterations(),
-            residual: solution.residual(),
+            residual,
             seconds: solution.seconds(),
-            impulses: solution.impulses().as_ptr(),
-            velocities: solution.velocities().map_or(none, <[f64]>::as_ptr),
+            impulses: applied.impulses().as_ptr(),
+            velocities: applied.velocities().map_or(none, <[f64]>::as_ptr),
             notes: own.notes.as_deref().map_or(notes, CStr::as_ptr),
         };
         // SAFETY: the caller's promise.

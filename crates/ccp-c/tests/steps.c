@@ -1,5 +1,7 @@
 // Solves a sequence of steps against closed forms, and makes every kind of mistake. usage: steps FILE_TO_SAVE
+#define _GNU_SOURCE  // for feenableexcept
 #include <ccp.h>
+#include <fenv.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,11 +111,41 @@ static void mirror_triangles(ccp_session *session) {
     REQUIRE(ccp_session_solve(session, &global, &result) == CCP_OK && fabs(result.impulses[1] - 2.4) < 1e-8);
 }
 
+// A unit mass is squeezed between two walls, in rows 0 and 1, while another rests on the floor, in row 2.
+static void squeeze(const char *solver, const char *max_iter) {
+    const double masses[2] = {1, 1}, jacobian[6] = {1, 0, -1, 0, 0, 1}, k[2] = {0, -0.1};
+    const ccp_constraint limits[3] = {{.kind = CCP_UNILATERAL}, {.kind = CCP_UNILATERAL}, {.kind = CCP_UNILATERAL}};
+    double b[3] = {-0.1, -0.1, 0};
+    const ccp_problem problem = {
+        .dofs = 2, .rows = 3, .k = k, .b = b, .constraint_count = 3, .constraints = limits,
+        .M = {.layout = CCP_DIAGONAL, .values = masses}, .D = {.layout = CCP_DENSE_COLUMNS, .values = jacobian}};
+    ccp_session *session;
+    ccp_result result;
+    REQUIRE(ccp_session_new(CCP_ABI_VERSION, solver, &session) == CCP_OK);
+    REQUIRE(!max_iter || ccp_session_set(session, "max_iter", max_iter) == CCP_OK);
+    for (int step = 0; step < 300; step++) {
+        REQUIRE(ccp_session_solve(session, &problem, &result) == CCP_OK && result.status != CCP_CONVERGED);
+        REQUIRE(result.residual > 0.1 && result.impulses[0] < (max_iter ? 1100 : 11) && fabs(result.velocities[1]) < 1e-4);
+    }
+    b[0] = b[1] = 0.1;
+    REQUIRE(ccp_session_set(session, "max_iter", "100000") == CCP_OK);
+    REQUIRE(ccp_session_solve(session, &problem, &result) == CCP_OK && result.status == CCP_CONVERGED);
+    REQUIRE(fabs(result.impulses[0]) < 1e-6 && fabs(result.impulses[2] - 0.1) < 1e-6);
+    ccp_session_free(session);
+}
+
 int main(int count, char **arguments) {
     ccp_session *session;
     REQUIRE(count == 2 && ccp_session_new(CCP_ABI_VERSION, "auto", &session) == CCP_OK);
     REQUIRE(ccp_session_set(session, "model", "coulomb") == CCP_OK && ccp_session_set(session, "tol", "1e-10") == CCP_OK);
+    const int traps = FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW;
+    feenableexcept(traps);
+    const int enabled = fegetexcept();
     slide_and_land(session);
+    squeeze("auto", NULL);
+    squeeze("auto", "5");
+    squeeze("pgs", "50");
+    REQUIRE(fegetexcept() == enabled && !fetestexcept(traps));
     REQUIRE(ccp_session_save(session, arguments[1]) == CCP_OK);
     make_mistakes(session);
     mirror_triangles(session);
