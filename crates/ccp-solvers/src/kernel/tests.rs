@@ -10,8 +10,9 @@ use crate::support::small::{self, Vec3};
 use crate::system::cases::{Case, cases, chunked_cases, oracle, plus, same, small_cases};
 
 #[test]
-fn the_portable_path_is_always_among_those_tested() {
+fn the_portable_path_is_always_among_those_tested_and_on_arm_so_is_neon() {
     assert_eq!(Isa::available()[0].0, "portable");
+    assert_eq!(Isa::available().iter().any(|(name, _)| *name == "neon"), cfg!(target_arch = "aarch64"));
 }
 
 #[test]

@@ -65,8 +65,10 @@ pub(crate) fn chunked_cases() -> impl Iterator<Item = Case> {
     on_every_isa([pile(12, 1), localized(&pile(12, 2)), rolling_pile(12, 3)].into_iter())
 }
 
+/// An emulator asks for the small ones alone.
 pub(crate) fn cases() -> impl Iterator<Item = Case> {
-    small_cases().chain(chunked_cases())
+    let piles = std::env::var_os("CCP_SMALL_CASES").is_none().then(chunked_cases);
+    small_cases().chain(piles.into_iter().flatten())
 }
 
 /// Ax + q, by way of the problem as given.

@@ -4,11 +4,15 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 
 use std::fmt::Debug;
 use std::ops::{Add, Div, Mul, Sub};
 
+#[cfg(target_arch = "aarch64")]
+pub(crate) use neon::Neon;
 pub(crate) use portable::Portable;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {avx2::Avx2, avx512::Avx512};
@@ -120,7 +124,7 @@ pub(crate) trait Wide: Vector<Stored = Lanes> + Sub<Output = Self> + Div<Output 
 
 /// Declares `$name(isa, …)`, which runs `$generic::<V>(…)` compiled for that instruction set.
 ///
-/// This is the only place that names the x86 vector types, so their values exist only where their
+/// This is the only place that names the vector types, so their values exist only where their
 /// instructions do. `$generic` and all that it calls with vectors must be `#[inline(always)]`, and
 /// must not use them in closures, which would be compiled without the instruction set.
 /// `$name<C, B>` is generic over blocks of `B` columns of the type `C`, and runs `$generic::<V, C, B>`.
@@ -148,6 +152,8 @@ macro_rules! dispatch {
             }
             match isa.level() {
                 $crate::support::Level::Portable => $generic::<simd::Portable<8> $(, $column, $size)?>($($arg),*),
+                #[cfg(target_arch = "aarch64")]
+                $crate::support::Level::Neon => $generic::<simd::Neon<4> $(, $column, $size)?>($($arg),*),
                 #[cfg(target_arch = "x86_64")]
                 // SAFETY: an `Isa` is made only for instructions that were detected.
                 $crate::support::Level::Avx2 => unsafe { avx2$(::<$column, $size>)?($($arg),*) },
@@ -160,8 +166,8 @@ macro_rules! dispatch {
 }
 pub(crate) use dispatch;
 
-/// Evaluates x86 intrinsics inside a method of an x86 vector type.
-#[cfg(target_arch = "x86_64")]
+/// Evaluates intrinsics inside a method of their vector type.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! intrinsics {
     ($($body:tt)*) => {
         // SAFETY: `dispatch!` uses the type only after detecting its instructions, and every pointer
@@ -169,7 +175,7 @@ macro_rules! intrinsics {
         unsafe { $($body)* }
     };
 }
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use intrinsics;
 
 macro_rules! operators {
