@@ -27,6 +27,8 @@ GIVEN = tomllib.loads((ROOT / ".ci/docs/given.toml").read_text())
 MARK = re.compile(r"Not run in CI: \w")
 BLOCK = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$|^    (ccp [^\n]*)")
 NO_PROGRAMS = ("text", "json", "toml", "latex")
+# Cargo's flag for the features that .ci/run builds with. The GPU's page runs only with them.
+FEATURES = os.environ.get("CCP_FEATURES", "").split()
 EXAMPLE = "crates/ccp-bench/examples/own_solver.rs"
 
 
@@ -99,7 +101,7 @@ def run_page(source: Path, name: str) -> None:
 
 def built_crates() -> dict[str, str]:
     """Builds what the tests build, so that nothing is compiled twice."""
-    command = ["cargo", "build", "--quiet", "--locked", "--lib", "--tests", "--message-format=json"]
+    command = ["cargo", "build", "--quiet", "--locked", "--lib", "--tests", "--message-format=json", *FEATURES]
     messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
     files = ((message["target"]["name"], file) for message in messages for file in message.get("filenames", []))
     return {
@@ -143,6 +145,7 @@ def main() -> int:
         return is_right
 
     pages = args.pages or ["README.md", *sorted(f"docs/{page.name}" for page in source.glob("docs/*.md"))]
+    pages = [name for name in pages if FEATURES or name != "docs/gpu.md"]
     with scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         return int(not all(list(pool.map(passes, pages))))
 

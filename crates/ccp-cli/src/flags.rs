@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ccp_bench::External;
 use ccp_bench::plot::Print;
 use ccp_bench::suite::parse_bytes;
-use ccp_core::{Form, Friction, Model, Problem, Residual};
+use ccp_core::{Device, Form, Friction, Model, Problem, Residual};
 use ccp_io::{Loaded, ReadOptions, SolutionFile, StoredSolution};
 use ccp_solvers::{Options, Registry, SolveSpec, Solver};
 
@@ -172,6 +172,9 @@ pub struct EffortFlags {
     /// The most threads of a solve [default: all cores]
     #[arg(long, value_name = "COUNT", value_parser = at_least_one)]
     threads: Option<usize>,
+    /// Where auto, apgd, apgs and pgs iterate: cpu or gpu [default: cpu]
+    #[arg(long)]
+    device: Option<Device>,
     #[command(flatten)]
     memory: MemoryFlag,
     /// Solve this many times from the same start, and report the fastest
@@ -184,6 +187,7 @@ impl EffortFlags {
     pub fn add_to(&self, mut spec: SolveSpec) -> SolveSpec {
         (spec.form, spec.max_iter, spec.time_limit) = (name(self.form), self.max_iter, self.time_limit);
         (spec.threads, spec.memory_limit) = (self.threads, self.memory.memory_limit);
+        spec.device = name(self.device);
         spec
     }
 }

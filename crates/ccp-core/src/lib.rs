@@ -58,7 +58,7 @@ pub use mass::UnitMassColumns;
 pub use matrix_view::{Indices, MatrixView};
 #[doc(hidden)]
 pub use memory::available_memory;
-pub use names::{Form, Model, Residual, UnknownName};
+pub use names::{Device, Form, Model, Residual, UnknownName};
 pub use problem::Problem;
 pub use replace::Replacement;
 pub use residual::{Evaluation, Judge};

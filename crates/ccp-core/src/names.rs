@@ -70,6 +70,18 @@ pub enum Form {
 }
 named!(Form, "form", Dual => "dual", Primal => "primal", Eom => "eom");
 
+/// Where the first-order methods run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[non_exhaustive]
+pub enum Device {
+    /// The processor.
+    #[default]
+    Cpu,
+    /// A graphics processor. It needs the cargo feature `gpu`.
+    Gpu,
+}
+named!(Device, "device", Cpu => "cpu", Gpu => "gpu");
+
 /// A measure of the distance from a solution. P projects on the cones.
 ///
 /// Each numerator is at least its own rounding error, 4ε‖wγ‖, so that huge impulses cannot pass by

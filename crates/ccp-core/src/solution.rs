@@ -108,6 +108,7 @@ pub struct SolutionParts {
     pub history: Vec<Record>,
     pub certificate: Option<Certificate>,
     pub notes: Vec<String>,
+    pub adapter: Option<String>,
 }
 
 impl Solution {
@@ -134,6 +135,11 @@ impl Solution {
     /// The solver's name, with the settings it was given by name.
     pub fn solver(&self) -> &str {
         &self.0.solver
+    }
+
+    /// The name of the GPU, after a solve with [`Device::Gpu`](crate::Device::Gpu).
+    pub fn adapter(&self) -> Option<&str> {
+        self.0.adapter.as_deref()
     }
 
     /// The problem as it was posed: with the options' model and friction set.

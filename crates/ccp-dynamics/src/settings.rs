@@ -24,6 +24,7 @@ impl Settings {
         (spec.solver, spec.model, spec.form) =
             (scene.solver.clone(), scene.model.clone(), scene.form.clone());
         (spec.friction, spec.residual) = (scene.friction.clone(), scene.residual.clone());
+        spec.device = scene.device.clone();
         spec.tol = scene.tol.map(|tol| non_negative("tol", tol)).transpose()?;
         spec.time_limit = scene.time_limit.map(|seconds| positive("time_limit", seconds)).transpose()?;
         spec.max_iter = scene.max_iter.map(Whole::size);

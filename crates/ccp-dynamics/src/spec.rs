@@ -46,6 +46,7 @@ section!(SceneSpec { format: String, version: Whole, step: f64, duration: f64 } 
     tol: Option<f64>,
     max_iter: Option<Whole>,
     time_limit: Option<f64>,
+    device: Option<String>,
     warm_start: Option<bool>,
     materials: BTreeMap<String, MaterialSpec>,
     material_pairs: Vec<MaterialSpec>,

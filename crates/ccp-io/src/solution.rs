@@ -30,6 +30,7 @@ fn fields<'a>(problem: &Problem, solution: &'a Solution, read_with: &ReadOptions
     ];
     let counts = [("products", solution.products()), ("factorizations", solution.factorizations())];
     fields.extend(counts.into_iter().filter_map(|(name, count)| Some((name, Field::Count(count?)))));
+    fields.extend(solution.adapter().map(|name| ("adapter", Field::Text(name.to_owned()))));
     let flags = Some(read_with.flags()).filter(|flags| !flags.is_empty());
     fields.extend(flags.map(|flags| ("read_flags", Field::Text(flags))));
     let conflict = solution.certificate().into_iter().flat_map(|certificate| certificate.conflict());

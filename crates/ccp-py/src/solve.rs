@@ -124,6 +124,7 @@ pub fn fields<'py>(py: Python<'py>, solution: &Solution, read_flags: &str) -> Py
     )?;
     fields.set_item(intern!(py, "history"), solution.history().iter().map(record).collect::<Vec<_>>())?;
     fields.set_item(intern!(py, "conflict"), conflict.map(ToString::to_string).collect::<Vec<_>>())?;
+    fields.set_item(intern!(py, "adapter"), solution.adapter())?;
     fields.set_item(intern!(py, "notes"), solution.notes())?;
     fields.set_item(intern!(py, "read_flags"), read_flags)?;
     Ok(fields)

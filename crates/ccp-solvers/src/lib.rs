@@ -23,6 +23,7 @@ mod certificate;
 mod driver;
 mod engine;
 mod error;
+mod gpu;
 mod kernel;
 mod law;
 mod linear;
@@ -36,10 +37,13 @@ mod solver;
 mod spec;
 mod support;
 mod system;
+#[cfg(feature = "gpu")]
+mod timing;
 
-pub use ccp_core::{Record, Solution, Status, Work};
+pub use ccp_core::{Device, Record, Solution, Status, Work};
 pub use driver::{Method, Step, Task};
 pub use error::SolveError;
+pub use gpu::Adapter;
 #[doc(hidden)]
 pub use methods::{Apgd, Apgs, Ipm, Pgs};
 pub use methods::{Auto, reference};
@@ -51,3 +55,9 @@ pub use settings::Settings;
 pub use solver::{Capabilities, Solver, pose};
 pub use spec::{SolveSpec, SpecError};
 pub use support::{Cancel, Workspace};
+#[cfg(feature = "gpu")]
+#[doc(hidden)]
+pub use {
+    gpu::timing::{GpuCost, gpu_cost, gpu_read_seconds},
+    timing::step_seconds,
+};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ccp_core::{Form, Friction, Model, Problem, Residual};
+use ccp_core::{Device, Form, Friction, Model, Problem, Residual};
 
 use crate::SolveError;
 use crate::support::{Cancel, Workspace};
@@ -52,6 +52,8 @@ pub struct Options {
     pub time_limit: Option<Duration>,
     /// The most threads to use; all cores by default. Small problems use one.
     pub threads: Option<usize>,
+    /// Where `apgd`, `apgs`, `pgs` and the first-order stages of `auto` run; the processor by default.
+    pub device: Device,
     /// The most bytes that the solve may take; by default what the system has left. N is formed or
     /// factored only in half of this; otherwise `auto` iterates, and other solvers refuse.
     pub memory_limit: Option<usize>,
@@ -81,6 +83,7 @@ impl Default for Options {
             max_iterations: None,
             time_limit: None,
             threads: None,
+            device: Device::Cpu,
             memory_limit: None,
             warm_start: None,
             history: false,
@@ -113,6 +116,7 @@ impl Options {
         max_iterations: usize => Some(max_iterations),
         time_limit: Duration => Some(time_limit),
         threads: usize => Some(threads),
+        device: Device => device,
         memory_limit: usize => Some(memory_limit),
         warm_start: impl Into<Vec<f64>> => Some(warm_start.into()),
         history: bool => history,

@@ -46,6 +46,9 @@ pub struct SolveSpec {
     pub time_limit: Option<f64>,
     /// The most threads.
     pub threads: Option<usize>,
+    /// The name of [`Options::device`](Options#structfield.device).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device: Option<String>,
     /// The most bytes.
     pub memory_limit: Option<u64>,
 }
@@ -113,6 +116,7 @@ impl SolveSpec {
             max_iterations: self.max_iter,
             time_limit: self.time_limit.map(|seconds| Duration::from_secs_f64(seconds.min(LONGEST))),
             threads: self.threads,
+            device: choice("device", &self.device)?.unwrap_or(defaults.device),
             memory_limit: self.memory_limit.map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX)),
             ..defaults
         })

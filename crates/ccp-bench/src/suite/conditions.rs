@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ccp_core::{Form, Friction, Model, Residual};
+use ccp_core::{Device, Form, Friction, Model, Residual};
 use ccp_io::ReadOptions;
 use ccp_solvers::{SolveError, SolveSpec};
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,9 @@ pub struct Conditions {
     pub memory_limit: u64,
     /// The most threads of a solve; all cores by default.
     pub threads: Option<usize>,
+    /// Where the first-order methods run; the processor by default.
+    #[serde(with = "by_name", skip_serializing_if = "Option::is_none")]
+    pub device: Option<Device>,
     /// Each run reports the fastest of this many solves: 1.
     pub repeat: usize,
     /// See [`ReadOptions::mu`].
@@ -73,6 +76,7 @@ impl Default for Conditions {
             time_limit: 60.0,
             memory_limit: DEFAULT_MEMORY,
             threads: None,
+            device: None,
             repeat: 1,
             mu: None,
             dim: None,
@@ -101,6 +105,9 @@ impl Conditions {
         self.max_iterations = spec.max_iter.or(self.max_iterations);
         self.time_limit = spec.time_limit.unwrap_or(self.time_limit);
         self.threads = spec.threads.or(self.threads);
+        if spec.device.is_some() {
+            self.device = Some(options.device).filter(|&device| device != Device::Cpu);
+        }
         self.memory_limit = spec.memory_limit.unwrap_or(self.memory_limit);
         Ok(())
     }
@@ -146,6 +153,7 @@ impl Conditions {
         let has_less =
             self.memory_limit == DEFAULT_MEMORY && (ccp_core::available_memory() as u64) < DEFAULT_MEMORY;
         (spec.threads, spec.memory_limit) = (self.threads, (!has_less).then_some(self.memory_limit));
+        spec.device = text(self.device);
         spec
     }
 
@@ -155,6 +163,7 @@ impl Conditions {
             ("form", text(self.form)),
             ("friction set", text(self.friction.or(Some(Friction::default())))),
             ("residual", text(self.residual.or(Some(Residual::default())))),
+            ("device", text(self.device)),
             ("iteration limit", text(self.max_iterations)),
             ("time limit", text(Some(Cell::seconds(self.time_limit)))),
             ("memory limit", Some(format!("{} MiB", self.memory_limit >> 20))),

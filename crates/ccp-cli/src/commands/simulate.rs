@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use ccp_bench::report::Table;
 use ccp_bench::simulate::{MOST_SAVED, Output, Run, Start, simulate};
-use ccp_core::Form;
+use ccp_core::{Device, Form};
 use ccp_dynamics::Scene;
 
 use crate::flags::{GoalFlags, MemoryFlag, PrintFlags, at_least_one, name, not_negative};
@@ -83,6 +83,9 @@ struct SolvingFlags {
     /// The most threads of a solve [default: all cores]
     #[arg(long, value_name = "COUNT", value_parser = at_least_one)]
     threads: Option<usize>,
+    /// Where auto, apgd, apgs and pgs iterate: cpu or gpu
+    #[arg(long)]
+    device: Option<Device>,
     #[command(flatten)]
     memory: MemoryFlag,
 }
@@ -131,6 +134,7 @@ impl Args {
         let (mut spec, solving) = (self.goal.spec(), &self.solving);
         (spec.solver, spec.form, spec.tol) = (solving.solver.clone(), name(solving.form), solving.tol);
         (spec.max_iter, spec.time_limit) = (solving.max_iter, solving.time_limit);
+        spec.device = name(solving.device);
         // A scene has these fields under the same names.
         let spec = serde_json::json!(spec);
         let flags = spec.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());

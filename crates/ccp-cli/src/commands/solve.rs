@@ -92,6 +92,7 @@ fn summary(solution: &Solution) -> Vec<(&'static str, String)> {
     if let Some((products, factorizations)) = solution.products().zip(solution.factorizations()) {
         facts.insert(4, ("work", format!("products: {products}, factorizations: {factorizations}")));
     }
+    facts.extend(solution.adapter().map(|name| ("adapter", name.to_owned())));
     facts.extend(solution.certificate().map(|certificate| ("conflict", ccp_bench::conflict(certificate))));
     facts
 }

@@ -1,6 +1,6 @@
 use ccp_bench::report::{Cell, Table};
 use ccp_core::Model;
-use ccp_solvers::{Entry, Registry};
+use ccp_solvers::{Adapter, Entry, Registry};
 use serde_json::{Value, json};
 
 use crate::outcome::Outcome;
@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Outcome {
         return Ok(true);
     }
     let mut methods = Table::new(["solver", "method"]);
-    let mut takes = Table::new(["solver", "models", "forms", "friction sets", "laws", "settings"]);
+    let mut takes = Table::new(["solver", "models", "forms", "friction sets", "laws", "devices", "settings"]);
     let every_set = ccp_solvers::Capabilities::default().friction_names();
     for entry in registry.entries() {
         let capabilities = entry.capabilities();
@@ -40,18 +40,46 @@ pub fn run(args: Args) -> Outcome {
         let laws = if capabilities.takes_any_law() { "all" } else { "plain" };
         methods.push([entry.name(), entry.summary()].map(Cell::from));
         takes.push(
-            [entry.name(), models, &forms(entry).join(" "), &sets, laws, &entry.settings().join(" ")]
-                .map(Cell::from),
+            [
+                entry.name(),
+                models,
+                &forms(entry).join(" "),
+                &sets,
+                laws,
+                &devices(entry).join(" "),
+                &entry.settings().join(" "),
+            ]
+            .map(Cell::from),
         );
     }
     terminal::print(format_args!(
         "{methods}\n{takes}\nThe friction sets are {}.\nThe plain laws are {}, in that order of rows. \
- All adds {}, in any order.\n{FOOTNOTE}",
+ All adds {}, in any order.\n{FOOTNOTE}\n\n{}",
         every_set.join(", "),
         PLAIN_LAWS.join(", "),
-        FURTHER_LAWS.join(", ")
+        FURTHER_LAWS.join(", "),
+        adapters()
     ))?;
     Ok(true)
+}
+
+fn adapters() -> String {
+    let line = |adapter: &Adapter| match (adapter.has_double_precision(), adapter.is_software()) {
+        (false, _) => format!("\n  {}, which has no double precision and cannot be used", adapter.name()),
+        (true, true) => format!("\n  {}, which is software", adapter.name()),
+        (true, false) => format!("\n  {}", adapter.name()),
+    };
+    match Adapter::all() {
+        Ok(all) if all.is_empty() => "Adapters for --device gpu: none; Vulkan offers no driver.".into(),
+        Ok(all) => {
+            format!("Adapters for --device gpu, best first:{}", all.iter().map(line).collect::<String>())
+        }
+        Err(error) => format!("Adapters for --device gpu: none; {error}."),
+    }
+}
+
+fn devices(entry: &Entry) -> &'static [&'static str] {
+    if entry.capabilities().runs_on_gpu() { &["cpu", "gpu"] } else { &["cpu"] }
 }
 
 fn forms(entry: &Entry) -> Vec<&'static str> {
@@ -68,6 +96,7 @@ fn as_json(entry: &Entry) -> Value {
         "forms": forms(entry),
         "friction": entry.capabilities().friction_names(),
         "laws": laws,
+        "devices": devices(entry),
         "settings": entry.settings(),
     })
 }

@@ -122,6 +122,7 @@ def solve_batch(
     max_iter: int | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
+    device: str = "cpu",
     memory_limit: int | str | None = None,
 ) -> Batch:
     """Solves independent problems on all cores, each on one thread and with its own limits and verdict.
@@ -131,7 +132,7 @@ def solve_batch(
     """
     spec = named_solver_spec(
         solver, model=model, tol=tol, residual=residual, form=form, friction=friction, max_iter=max_iter,
-        time_limit=time_limit, threads=threads, memory_limit=memory_limit,
+        time_limit=time_limit, threads=threads, memory_limit=memory_limit, device=device,
     )  # fmt: skip
     arrays, counts = {"M": M, "D": D, "k": k, "b": b, "mu": mu}, (dim, unilaterals, bilaterals)
     if problems is None:

@@ -52,6 +52,7 @@ def bench(
     time_limit: float = 60,
     memory_limit: int | str = "8G",
     threads: int | None = None,
+    device: str = "cpu",
     repeat: int = 1,
     sequence: bool = False,
     shard: str | None = None,
@@ -85,7 +86,7 @@ def bench(
     threads = threads or (1 if executor is not None or jobs > 1 else None)
     spec = solve_spec(
         model=model, residual=residual, form=form, friction=friction, max_iter=max_iter, time_limit=time_limit,
-        threads=threads, memory_limit=memory_limit,
+        threads=threads, memory_limit=memory_limit, device=device,
     )  # fmt: skip
     conditions: dict[str, Any] = {
         "repeat": repeat,

@@ -50,6 +50,7 @@ def compare(
     max_iter: int | None = None,
     time_limit: float = 5,
     threads: int | None = None,
+    device: str = "cpu",
     memory_limit: int | str | None = None,
     repeat: int = 1,
     warm_start: Solution | ArrayLike | None = None,
@@ -66,7 +67,7 @@ def compare(
     settings = native_settings(
         problem, model=model, tol=tol, residual=residual, form=form, friction=friction, normal_estimate=normal_estimate,
         max_iter=max_iter, time_limit=time_limit, threads=threads, repeat=repeat, warm_start=warm_start,
-        memory_limit=memory_limit,
+        memory_limit=memory_limit, device=device,
     )  # fmt: skip
     output = (out, (figure_width, font_size))
     made, interruption = _core.compare(problem._native, lineup.names, lineup, settings, both_models, output)

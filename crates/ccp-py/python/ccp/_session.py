@@ -32,11 +32,12 @@ class Session:
         max_iter: int | None = None,
         time_limit: float | None = None,
         threads: int | None = None,
+        device: str = "cpu",
         memory_limit: int | str | None = None,
     ) -> None:
         spec = named_solver_spec(
             solver, model=model, tol=tol, residual=residual, form=form, friction=friction, max_iter=max_iter,
-            time_limit=time_limit, threads=threads, memory_limit=memory_limit,
+            time_limit=time_limit, threads=threads, memory_limit=memory_limit, device=device,
         )  # fmt: skip
         self._native = _core.Session(spec)
 

@@ -44,6 +44,7 @@ class Solution:
     read_flags: str = field(default="", repr=False)
     products: int | None = None
     factorizations: int | None = None
+    adapter: str | None = field(default=None, repr=False)
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{each.name}={getattr(self, each.name)!r}" for each in fields(self) if each.repr)
@@ -128,6 +129,7 @@ def solve(
     max_iter: int | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
+    device: str = "cpu",
     memory_limit: int | str | None = None,
     repeat: int = 1,
     warm_start: Solution | ArrayLike | None = None,
@@ -146,7 +148,7 @@ def solve(
     settings = native_settings(
         problem, model=model, tol=tol, residual=residual, form=form, friction=friction, normal_estimate=normal_estimate,
         max_iter=max_iter, time_limit=time_limit, threads=threads, repeat=repeat, warm_start=warm_start,
-        workspace=workspace, memory_limit=memory_limit,
+        workspace=workspace, memory_limit=memory_limit, device=device,
     )  # fmt: skip
     (values, writers_notes), interruption = _core.solve(problem._native, name, lineup, settings, history, out)
     if out is not None and problem._path is not None and problem._replaced:

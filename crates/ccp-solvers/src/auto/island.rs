@@ -1,6 +1,6 @@
 //! One island on its way through the stages.
 
-use super::cost;
+use super::device;
 use super::factoring::Factoring;
 use super::plan::{self, Costs, ENDLESS_SWEEPS};
 use super::running::{Iterate, Running};
@@ -28,6 +28,7 @@ pub(super) struct Island {
     pub(super) state: State,
     /// Whether this is the whole problem, not yet searched for islands.
     is_whole: bool,
+    is_on_gpu: bool,
     tolerance: f64,
     /// The best iterate of this attempt, and of an earlier one that was set aside.
     best: Iterate,
@@ -50,7 +51,8 @@ impl Island {
     pub(super) fn whole(system: System, coupling: Coupling, task: &Task) -> Self {
         let best = Iterate { x: system.read(task.start()), residual: task.start_evaluation.residual() };
         let schedule = Schedule::new(task.start().iter().any(|&impulse| impulse != 0.0));
-        Self { is_whole: true, ..Self::new((system, coupling), best, task.tolerance(), schedule) }
+        let island = Self::new((system, coupling), best, task.tolerance(), schedule);
+        Self { is_whole: true, is_on_gpu: task.is_on_gpu(), ..island }
     }
 
     fn new(
@@ -65,6 +67,7 @@ impl Island {
             coupling: Some(coupling),
             state: State::Running,
             is_whole: false,
+            is_on_gpu: false,
             tolerance,
             best: Iterate { residual: best.residual.min(f64::INFINITY), ..best },
             earlier: None,
@@ -119,7 +122,8 @@ impl Island {
             let best =
                 Iterate { x: members.iter().map(|&block| self.best.x[block as usize]).collect(), residual };
             let (part, tolerance) = (make(members), scale.share(left, members.len() as f64 / blocks as f64));
-            Self::new(part, best, tolerance, Schedule::new(self.schedule.is_warm()))
+            let is_on_gpu = device::takes_island(task, &part.0);
+            Self { is_on_gpu, ..Self::new(part, best, tolerance, Schedule::new(self.schedule.is_warm())) }
         };
         (open.into_iter().map(island).collect(), settled)
     }
@@ -136,10 +140,14 @@ impl Island {
         self.stage_name
     }
 
+    fn iteration_cost(&self) -> f64 {
+        device::iteration_cost(&self.system, self.is_on_gpu)
+    }
+
     /// Rough nanoseconds for the next step.
     pub(super) fn step_cost(&self) -> f64 {
         match &self.running {
-            Some(running) if !running.stage.factorizes() => cost::iteration(&self.system),
+            Some(running) if !running.stage.factorizes() => self.iteration_cost(),
             _ => self.factoring.step_cost(&self.system),
         }
     }
@@ -199,7 +207,10 @@ impl Island {
                 (self.earlier, self.may_be_inflated) = (Some(std::mem::replace(&mut self.best, rest)), false);
             }
             let setup = Setup { system: &self.system, coupling: &coupling, machine: &task.machine };
-            let Some(engine) = stage.engine(setup, &self.best.x, || self.factoring.lend(setup, task)) else {
+            let matrix = || self.factoring.lend(setup, task);
+            let Some(engine) = device::engine((task, self.is_on_gpu), &stage, setup, &self.best.x, matrix)
+            else {
+                task.failure.get().is_none().then_some(())?;
                 continue;
             };
             self.may_be_inflated |= matches!(stage.recipe, Recipe::Ipm(_));
@@ -220,11 +231,12 @@ impl Island {
             && let Some(coupling) = self.coupling(task)
         {
             let setup = Setup { system: &self.system, coupling: &coupling, machine: &task.machine };
-            let engine = ENDLESS_SWEEPS.engine(setup, &self.best.x, || None);
+            let engine =
+                device::engine((task, self.is_on_gpu), &ENDLESS_SWEEPS, setup, &self.best.x, || None);
             self.companion =
                 engine.map(|engine| Running::new(ENDLESS_SWEEPS, engine, self.tolerance, self.best.residual));
         }
-        self.last_work = cost::iteration(&self.system);
+        self.last_work = self.iteration_cost();
         self.owed -= self.last_work;
         let Some(companion) = &mut self.companion else { return };
         self.stage_name = ENDLESS_SWEEPS.name();
@@ -237,7 +249,7 @@ impl Island {
     }
 
     fn costs(&self) -> Costs {
-        let (sweep, coulomb) = (cost::iteration(&self.system), self.system.coulomb);
+        let (sweep, coulomb) = (self.iteration_cost(), self.system.coulomb);
         Costs { sweep, newton_step: self.factoring.step_cost(&self.system), coulomb }
     }
 

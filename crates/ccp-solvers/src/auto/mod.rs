@@ -1,6 +1,7 @@
 //! Every choice that `auto` makes. `plan` says what it does with a problem, and `tuning` has the numbers.
 
 mod cost;
+mod device;
 mod factoring;
 mod island;
 mod islands;
@@ -22,5 +23,9 @@ use crate::error::SolveError;
 pub(crate) const OPENING: Role = Role { allowance: plan::opening_allowance, next: Some(start_stages) };
 
 pub(crate) fn start(task: &Task) -> Result<Box<dyn Method + '_>, SolveError> {
-    if task.form() == Some(Form::Dual) { start_stages(task) } else { velocities::start(task, OPENING) }
+    if task.form() == Some(Form::Dual) || task.is_on_gpu() {
+        start_stages(task)
+    } else {
+        velocities::start(task, OPENING)
+    }
 }

@@ -157,4 +157,12 @@ tuning! {
     /// A factorization is first guessed to cost this many first-order iterations, times the root of the
     /// blocks. That is low for a pile, and high only for a chain, on which sweeps soon give up anyway.
     guessed_factorization: f64 = 0.7,
+
+    // The GPU. Fitted on the benchmark `gpu`, on an H100.
+
+    /// What any iteration costs there, and how many times as fast as the model's thread it does the rest.
+    per_gpu_iteration: f64 = 60_000.0,
+    gpu_speed_up: f64 = 30.0,
+    /// The processor sweeps an island of fewer blocks sooner than the GPU's dispatches can start.
+    least_gpu_blocks: usize = 5000,
 }

@@ -138,6 +138,9 @@ impl<'a> Run<'a> {
             if let Some(began) = began {
                 self.record(method, began, ending.is_some());
             }
+            if let Some(error) = self.task.failure.get() {
+                return Err(error.clone());
+            }
             match ending {
                 // Impulses that grow without bound may themselves be the certificate.
                 Some(Status::Stalled) => {

@@ -1,10 +1,10 @@
 //! What a running method implements, and the task that it is given.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use ccp_core::{Evaluation, Form, Friction, Judge, Model, Problem, Residual, Work};
+use ccp_core::{Device, Evaluation, Form, Friction, Judge, Model, Problem, Residual, Work};
 
 use crate::Status;
 use crate::error::SolveError;
@@ -82,6 +82,8 @@ pub struct Task {
     pub(crate) start: Vec<f64>,
     pub(crate) start_evaluation: Evaluation,
     pub(crate) machine: Machine,
+    /// Why the device failed, if it has. The driver then ends the solve with this.
+    pub(crate) failure: Arc<OnceLock<SolveError>>,
     threads: usize,
     judge: Mutex<Judge>,
     notes: Lines,
@@ -140,6 +142,7 @@ impl Task {
             start,
             start_evaluation,
             machine,
+            failure: Arc::default(),
             threads,
             judge: judge.into(),
             notes,
@@ -259,6 +262,10 @@ impl Task {
 
     pub(crate) fn least_residual(&self) -> f64 {
         f64::from_bits(self.least_residual.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn is_on_gpu(&self) -> bool {
+        self.options.device == Device::Gpu
     }
 
     /// The problem in scaled variables.

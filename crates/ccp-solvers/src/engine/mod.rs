@@ -1,6 +1,16 @@
 //! The iterations that several solvers share. They work on a scaled system. `auto` runs them one
 //! after another on its islands; alone, each is wrapped as a method.
 
+/// Declares `shader_constants`, which gives some of a module's constants in the GPU's language.
+macro_rules! share_with_shaders {
+    ($($type:ident: $($name:ident),+;)+) => {
+        #[cfg(feature = "gpu")]
+        pub(crate) fn shader_constants() -> String {
+            [$($(format!("const {}: {} = {:?};\n", stringify!($name), stringify!($type), $name)),+),+].concat()
+        }
+    };
+}
+
 mod alone;
 pub(crate) mod direct;
 pub(crate) mod ipm;
@@ -9,7 +19,7 @@ pub(crate) mod nesterov;
 pub(crate) mod newton;
 mod readout;
 pub(crate) mod smoothed;
-mod smoother;
+pub(crate) mod smoother;
 pub(crate) mod sweeps;
 pub(crate) mod velocities;
 

@@ -44,6 +44,13 @@ const LEAST_OMEGA: f64 = 0.3;
 const GROWTH: f64 = 2.0;
 const OMEGA_CUT: f64 = 0.8;
 
+// gpu/shaders/sweep.wgsl applies the same rules on the device, and a test holds the two together.
+share_with_shaders! {
+    f64: COULOMB_RAMP, CONVEX_RAMP, FIRST_DRAG, LEAST_DRAG, MOST_DRAG, EASING, BRAKING, FLUTTER;
+    f64: FIRST_OMEGA, LEAST_OMEGA, GROWTH, OMEGA_CUT;
+    u32: FIRST_BURST, LONGEST_BURST, BURST_PER_CALM, RUN_UP;
+}
+
 /// The place in the cycle of burst and calm, and the feedback on the drag.
 struct Cycle {
     drag: f64,

@@ -14,6 +14,11 @@ const RELAX: f64 = 0.93;
 const SLACK: f64 = 1.9;
 const RAISE: f64 = 1.7;
 const SMALLEST_LIPSCHITZ: f64 = 1e-6;
+/// The rounding error of an image, over the length of its x.
+const IMAGE_ROUNDING: f64 = 16.0 * f64::EPSILON;
+
+// gpu/shaders/gradient.wgsl applies the same rules on the device, and a test holds the two together.
+share_with_shaders! { f64: RELAX, SLACK, RAISE, SMALLEST_LIPSCHITZ, IMAGE_ROUNDING; }
 
 pub(crate) struct Nesterov {
     pub(crate) packed: Packed,
@@ -85,7 +90,7 @@ impl Nesterov {
     fn overshoots(&self, sums: StepSums, slack: f64) -> bool {
         let excess = sums.curvature - slack * self.lipschitz * sums.square;
         excess > 0.0 && sums.square > 0.0 && {
-            let noise = 16.0 * f64::EPSILON * self.packed.dot(&self.next.x, &self.next.x).sqrt();
+            let noise = IMAGE_ROUNDING * self.packed.dot(&self.next.x, &self.next.x).sqrt();
             excess > noise * (noise + sums.square.sqrt())
         }
     }

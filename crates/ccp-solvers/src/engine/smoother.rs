@@ -16,30 +16,35 @@ const SWEEPS: i32 = 10;
 const FIRST_OMEGA: f64 = 0.65;
 const OMEGA_RATIO: f64 = 0.88;
 
+/// Each sweep's ω.
+pub(crate) fn omegas() -> impl Iterator<Item = f64> {
+    (0..SWEEPS).map(|sweep| FIRST_OMEGA * OMEGA_RATIO.powi(sweep))
+}
+
+/// A block's coefficients in [`Update::Stretched`].
+pub(crate) fn coefficients(system: &System, at: usize) -> Vec3 {
+    let block = &system.blocks[at];
+    if !matches!(block.law, Law::Cone { .. }) || block.rows() == 1 {
+        return Vec3([(block.law.blocks().max(1) as f64).recip(), 1.0, 1.0]);
+    }
+    // The step is 1/w, with w the mean diagonal in the stretched variables.
+    let (rho, rows) = (system.tangent_stretch(block), block.rows() as f64);
+    Vec3([rows / (1.0 + (rows - 1.0) / (rho * rho)), rho, rho.recip()])
+}
+
 pub(super) struct Smoother {
-    /// Those of [`Update::Stretched`].
     coefficients: Vec<Triple>,
 }
 
 impl Smoother {
     /// For an anisotropically scaled system whose friction sets are round.
     pub(super) fn new(system: &System, packed: &Packed) -> Self {
-        let of_block = |at: usize| {
-            let block = &system.blocks[at];
-            if !matches!(block.law, Law::Cone { .. }) || block.rows() == 1 {
-                return Vec3([(block.law.blocks().max(1) as f64).recip(), 1.0, 1.0]);
-            }
-            // The step is 1/w, with w the mean diagonal in the stretched variables.
-            let (rho, rows) = (system.tangent_stretch(block), block.rows() as f64);
-            Vec3([rows / (1.0 + (rows - 1.0) / (rho * rho)), rho, rho.recip()])
-        };
-        Self { coefficients: packed.pack(of_block) }
+        Self { coefficients: packed.pack(|block| coefficients(system, block)) }
     }
 
     pub(super) fn smoothed(&self, packed: &Packed, point: &Point) -> Point {
         let mut point = point.clone();
-        for sweep in 0..SWEEPS {
-            let omega = FIRST_OMEGA * OMEGA_RATIO.powi(sweep);
+        for omega in omegas() {
             packed.sweep(Update::Stretched { coefficients: &self.coefficients, omega }, &mut point);
         }
         point

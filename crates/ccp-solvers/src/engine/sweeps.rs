@@ -8,39 +8,43 @@ use crate::driver::Step;
 use crate::kernel::{Lanes, LocalRule, Order, Packed, Point, Triple, Update};
 use crate::support::small::{Mat3, Vec3};
 use crate::support::square;
-use crate::system::{Setup, System};
+use crate::system::{Coupling, Setup, System};
 
-/// A bound on the largest eigenvalue of the constraint that starts at a block.
-fn largest_eigenvalue(Setup { system, coupling, .. }: Setup, first: usize) -> f64 {
-    match system.blocks[first].law.blocks() {
+/// A bound on the largest eigenvalue of the constraint that starts at a block, and at least 1.
+pub(crate) fn largest_eigenvalue(Setup { system, coupling, .. }: Setup, first: usize) -> f64 {
+    let bound = match system.blocks[first].law.blocks() {
         0 => 0.0,
         1 => coupling.diagonal(first).eigenvalue_bound(system.blocks[first].rows()),
         size => {
             let own: SmallVec<[Mat3; 4]> = coupling.own_square(first..first + size).collect();
             square::eigenvalue_bound(&own, size)
         }
-    }
+    };
+    bound.max(1.0)
 }
 
 /// A step for each constraint, from a bound on its largest eigenvalue.
 pub(crate) fn block_steps(setup: Setup, packed: &Packed, step: impl Fn(f64) -> f64) -> Vec<Lanes> {
-    let steps = packed.pack(|block| Vec3::normal(step(largest_eigenvalue(setup, block).max(1.0))));
+    let steps = packed.pack(|block| Vec3::normal(step(largest_eigenvalue(setup, block))));
     steps.into_iter().map(|[steps, ..]| steps).collect()
 }
 
-/// The coefficients of [`Update::NormalFirst`].
+/// The coefficients of [`Update::NormalFirst`] for the constraint that starts at a block.
+pub(crate) fn normal_first_rows(coupling: &Coupling, first: usize, coefficients: &mut [Vec3]) {
+    let size = coefficients.len();
+    let mut own: SmallVec<[Mat3; 4]> = coupling.own_square(first..first + size).collect();
+    for (row, blocks) in own.chunks_exact_mut(size).enumerate() {
+        coefficients[row] = Vec3([0, 1, 2].map(|axis| std::mem::take(&mut blocks[0][axis][0])));
+    }
+    own[..size].iter_mut().for_each(|block| block[0] = Vec3::ZERO);
+    let largest = if size == 1 { own[0].eigenvalue_bound(2) } else { square::eigenvalue_bound(&own, size) };
+    coefficients[0][0] = largest.max(1.0).recip();
+}
+
 fn normal_first(Setup { system, coupling, .. }: Setup, packed: &Packed) -> Vec<Triple> {
     let mut coefficients = system.zeros();
     for (_, span) in system.constraints() {
-        let (first, size) = (span.blocks.start, span.blocks.len());
-        let mut own: SmallVec<[Mat3; 4]> = coupling.own_square(span.blocks).collect();
-        for (row, blocks) in own.chunks_exact_mut(size).enumerate() {
-            coefficients[first + row] = Vec3([0, 1, 2].map(|axis| std::mem::take(&mut blocks[0][axis][0])));
-        }
-        own[..size].iter_mut().for_each(|block| block[0] = Vec3::ZERO);
-        let largest =
-            if size == 1 { own[0].eigenvalue_bound(2) } else { square::eigenvalue_bound(&own, size) };
-        coefficients[first][0] = largest.max(1.0).recip();
+        normal_first_rows(coupling, span.blocks.start, &mut coefficients[span.blocks]);
     }
     packed.pack(|block| coefficients[block])
 }

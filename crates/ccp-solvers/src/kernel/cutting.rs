@@ -8,7 +8,7 @@ use crate::support::Lists;
 use crate::system::{Pattern, Search};
 
 /// Colours are bits of one word. Groups that find none free all get this one.
-pub(super) const COLOURS: usize = 64;
+pub(crate) const COLOURS: usize = 64;
 const MOST_SLABS: usize = 60;
 /// A smaller bar would leave too many lanes empty.
 const LEAST_BAR: usize = 1000;
@@ -17,19 +17,19 @@ const FEWEST_BARS: usize = 4;
 const MOST_BARS: usize = 12;
 
 /// Greedy colourings, such that coupled groups of blocks differ.
-pub(super) struct Colouring<'a> {
+pub(crate) struct Colouring<'a> {
     pattern: &'a Pattern,
     /// The colours that write each resource; all zero between two colourings.
     used: Vec<u64>,
 }
 
 impl<'a> Colouring<'a> {
-    pub(super) fn new(pattern: &'a Pattern) -> Self {
+    pub(crate) fn new(pattern: &'a Pattern) -> Self {
         Self { pattern, used: Vec::new() }
     }
 
     /// The colour of each run of this many blocks.
-    pub(super) fn of_runs(&mut self, blocks: &[u32], run: usize) -> Vec<u32> {
+    pub(crate) fn of_runs(&mut self, blocks: &[u32], run: usize) -> Vec<u32> {
         let Self { pattern, used } = self;
         used.resize(pattern.resources(), 0);
         let written = |block: &u32| pattern.written(*block as usize);

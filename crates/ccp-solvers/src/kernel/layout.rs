@@ -15,7 +15,7 @@ use crate::support::{Lists, NONE, Workspace, kept};
 use crate::system::{Pattern, Search};
 
 /// From this many blocks on, locality and threads repay a reordering.
-const CHUNKED: usize = 4096;
+pub(crate) const CHUNKED: usize = 4096;
 /// Where any order will do, blocks are sorted within runs of this many, which keeps neighbours close.
 const SORTED_RUN: usize = 1024;
 /// Packs with free lanes that a block looks through.

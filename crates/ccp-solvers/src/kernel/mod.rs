@@ -33,3 +33,9 @@ pub(crate) use packed::Packed;
 pub(crate) use product::Point;
 pub(crate) use simd::{LANES, Lanes};
 pub(crate) use sweep::{LocalRule, Update};
+#[cfg(feature = "gpu")]
+pub(crate) use {
+    cutting::{COLOURS, Colouring},
+    layout::CHUNKED,
+    packed_bodies::{linear_ratio, widened},
+};

@@ -82,12 +82,12 @@ impl<'a> Ratios<'a> {
 
 /// A planar body's (x, y, angle) takes the slots of a spatial one's linear and angular parts.
 #[inline(always)]
-fn widened(bodies: &Bodies, piece: &Piece) -> Piece {
+pub(crate) fn widened(bodies: &Bodies, piece: &Piece) -> Piece {
     if bodies.narrow { piece.map(|[x, y, angle, ..]| [x, y, 0.0, angle, 0.0, 0.0]) } else { *piece }
 }
 
 /// The second linear part over the first, or NaN if the block does not fit a [`RigidPack`].
-fn linear_ratio(bodies: &Bodies, pieces: &[Piece]) -> f64 {
+pub(crate) fn linear_ratio(bodies: &Bodies, pieces: &[Piece]) -> f64 {
     let (first, second) = match pieces {
         [_] => return 0.0,
         [first, second] => (widened(bodies, first), widened(bodies, second)),

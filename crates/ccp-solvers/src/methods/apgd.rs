@@ -2,6 +2,7 @@
 
 use crate::engine::nesterov::ApgdEngine;
 use crate::engine::run_alone;
+use crate::gpu::{self, Iteration};
 use crate::system::Scaling;
 use crate::{Capabilities, Method, SolveError, Solver, Task};
 
@@ -17,10 +18,13 @@ impl Solver for Apgd {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities::default().with_any_law()
+        Capabilities::default().with_any_law().with_gpu()
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
+        if task.is_on_gpu() {
+            return gpu::start(task, Scaling::Anisotropic, Iteration::Apgd);
+        }
         run_alone(task, Scaling::Anisotropic, |setup| {
             Ok(ApgdEngine::new(setup, &setup.system.read(task.start())))
         })

@@ -2,6 +2,7 @@
 
 use crate::engine::momentum::AcceleratedSweeps;
 use crate::engine::run_alone;
+use crate::gpu::{self, Iteration};
 use crate::settings::require;
 use crate::system::Scaling;
 use crate::{Capabilities, Method, Settings, SolveError, Solver, Task};
@@ -30,11 +31,14 @@ impl Solver for Apgs {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities::default().with_any_law()
+        Capabilities::default().with_any_law().with_gpu()
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
         self.check()?;
+        if task.is_on_gpu() {
+            return gpu::start(task, Scaling::Anisotropic, Iteration::Apgs(self.beta));
+        }
         run_alone(task, Scaling::Anisotropic, |setup| {
             Ok(AcceleratedSweeps::new(setup, &setup.system.read(task.start()), self.beta))
         })

@@ -29,7 +29,7 @@ impl Solver for Auto {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities::default().with_forms(Form::ALL).with_any_law()
+        Capabilities::default().with_forms(Form::ALL).with_any_law().with_gpu()
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use crate::engine::run_alone;
 use crate::engine::sweeps::{Rule, Sweeps, block_steps};
+use crate::gpu::{self, Iteration};
 use crate::kernel::{Order, Packed};
 use crate::settings::require;
 use crate::system::Scaling;
@@ -75,29 +76,34 @@ impl Solver for Pgs {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities::default().with_any_law()
+        Capabilities::default().with_any_law().with_gpu()
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
         self.check()?;
-        run_alone(task, Scaling::Isotropic, |setup| {
-            let (packed, capped) = (Packed::new(setup, self.order.layout()), Cell::new((0, self.omega)));
-            let steps = block_steps(setup, &packed, |largest| {
-                let cap = if self.cap { STABLE.max(self.omega) / largest } else { f64::INFINITY };
-                let (count, least) = capped.get();
-                capped.set((count + usize::from(cap < self.omega), least.min(cap)));
-                self.omega.min(cap)
-            });
-            if let (count @ 1.., least) = capped.get() {
-                task.note(format!(
-                    "pgs capped omega={} on {count} of {} constraints, down to {least:.2}, where one alone \
-                     would diverge; cap=off takes omega as given",
-                    self.omega,
-                    setup.system.constraints().count()
-                ));
-            }
-            let rule = Rule::Projected { steps, lambda: self.lambda };
-            Ok(Sweeps::new(packed, rule, &setup.system.read(task.start())))
-        })
+        let (order, lambda, capped) = (self.order.layout(), self.lambda, Cell::new((0, self.omega)));
+        let step = |largest: f64| {
+            let cap = if self.cap { STABLE.max(self.omega) / largest } else { f64::INFINITY };
+            let (count, least) = capped.get();
+            capped.set((count + usize::from(cap < self.omega), least.min(cap)));
+            self.omega.min(cap)
+        };
+        let method = match task.is_on_gpu() {
+            true => gpu::start(task, Scaling::Isotropic, Iteration::Pgs { step: &step, lambda, order }),
+            false => run_alone(task, Scaling::Isotropic, |setup| {
+                let packed = Packed::new(setup, order);
+                let rule = Rule::Projected { steps: block_steps(setup, &packed, step), lambda };
+                Ok(Sweeps::new(packed, rule, &setup.system.read(task.start())))
+            }),
+        };
+        if let (count @ 1.., least) = capped.get() {
+            task.note(format!(
+                "pgs capped omega={} on {count} of {} constraints, down to {least:.2}, where one alone \
+                 would diverge; cap=off takes omega as given",
+                self.omega,
+                task.problem().cones().constraints().count()
+            ));
+        }
+        method
     }
 }

@@ -89,3 +89,11 @@ fn a_dense_path_that_falls_short_is_counted_and_not_done_again() {
         );
     }
 }
+
+#[cfg(not(feature = "gpu"))]
+#[test]
+fn a_build_without_the_gpu_says_how_to_get_it() {
+    let options = crate::Options::default().device(crate::Device::Gpu);
+    let outcome = crate::Solver::solve(&crate::Auto::default(), &ccp_tests::pile(1, 1), &options);
+    assert!(outcome.unwrap_err().to_string().contains("--features gpu"));
+}

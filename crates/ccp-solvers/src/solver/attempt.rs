@@ -132,6 +132,7 @@ pub(super) fn solution(solver: String, task: Task, outcome: Outcome, seconds: f6
         certificate,
         seconds: seconds + (task.machine.clock.elapsed() - began).as_secs_f64(),
         notes: task.notes(),
+        adapter: None,
         problem: task.problem,
     })
 }

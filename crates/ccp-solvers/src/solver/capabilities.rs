@@ -1,6 +1,6 @@
 //! Which models, forms and friction sets a solver takes.
 
-use ccp_core::{Form, Friction, Model, Problem};
+use ccp_core::{Device, Form, Friction, Model, Problem};
 
 use crate::error::SolveError;
 use crate::options::Options;
@@ -39,6 +39,7 @@ pub struct Capabilities {
     forms: &'static [Form],
     friction: fn(Friction) -> bool,
     any_law: bool,
+    gpu: bool,
 }
 
 /// All that the choice of a model, a form and a friction set needs to know of a problem.
@@ -54,7 +55,14 @@ pub(crate) struct Shape {
 
 impl Default for Capabilities {
     fn default() -> Self {
-        Self { outer_loop: None, form: None, forms: &[Form::Dual], friction: |_| true, any_law: false }
+        Self {
+            outer_loop: None,
+            form: None,
+            forms: &[Form::Dual],
+            friction: |_| true,
+            any_law: false,
+            gpu: false,
+        }
     }
 }
 
@@ -83,6 +91,17 @@ impl Capabilities {
     #[must_use]
     pub fn with_any_law(self) -> Self {
         Self { any_law: true, ..self }
+    }
+
+    /// The method runs on the device that the options name.
+    #[must_use]
+    pub(crate) fn with_gpu(self) -> Self {
+        Self { gpu: true, ..self }
+    }
+
+    /// Whether the method takes [`Device::Gpu`].
+    pub fn runs_on_gpu(&self) -> bool {
+        self.gpu
     }
 
     /// Whether the method takes cones that are not plain.
@@ -145,6 +164,19 @@ impl Capabilities {
         let seen = if bounds_held { friction.with_fixed_bounds() } else { friction };
         // In 2D every cross-section is the same interval.
         let flat = if seen.has_fixed_bounds() { Friction::Box } else { Friction::Pyramid };
+        if options.device == Device::Gpu {
+            let is_round = matches!(seen, Friction::Cone | Friction::None) || shape.contact_rows.is_none();
+            if !self.gpu || self.form.or(options.form) == Some(Form::Eom) {
+                let form = if self.gpu { " in the eom form" } else { "" };
+                return refuse(format!(
+                    "{solver} does not run on the device gpu{form}; auto, apgd, apgs and pgs do"
+                ));
+            } else if !is_round {
+                return refuse(format!(
+                    "the device gpu does not take the friction set {seen}; it takes cone and none"
+                ));
+            }
+        }
         if shape.has_other_laws && (!self.any_law || bounds_held) {
             return refuse(format!(
                 "{solver} takes only circular cones followed by unilateral and bilateral rows; {ANY_LAW} \

@@ -6,7 +6,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use ccp_core::{Evaluation, Form, Friction, Problem, SolutionParts, Work};
+use ccp_core::{Device, Evaluation, Form, Friction, Problem, SolutionParts, Work};
 
 use super::solve::drive;
 use super::{Capabilities, Solver};
@@ -28,6 +28,7 @@ fn needs_no_driver(problem: &Problem, options: &Options) -> bool {
         && options.friction.is_none_or(|set| set == problem.cones().friction())
         && options.form.is_none_or(|form| form == Form::Primal)
         && options.normal_estimate.is_none()
+        && options.device == Device::Cpu
         && options.time_limit.is_none_or(|limit| limit > AMPLE_TIME * problem.rows() as u32)
         && !options.cancel.as_ref().is_some_and(Cancel::is_cancelled)
         && options.validate(problem).is_ok()
@@ -79,6 +80,7 @@ pub(crate) fn solve(
         problem: posed,
         history: Vec::new(),
         certificate: None,
+        adapter: None,
         notes: Vec::new(),
         seconds: began.elapsed().as_secs_f64(),
     }))

@@ -129,6 +129,7 @@ impl<S: Starter> Method for OuterLoop<'_, S> {
         let tolerance = (INNER_REDUCTION * self.residual * divisors).clamp(f64::MIN_POSITIVE, f64::MAX);
         let mut options = task.inner_options().tolerance(tolerance).warm_start(self.impulses.clone());
         (options.form, options.workspace) = (task.form(), Some(self.workspace.clone()));
+        options.device = task.options.device;
         options.max_iterations = task.max_iterations().map(|most| most.saturating_sub(self.iterations));
         solve_inner(self.solver, convex, &options).map_or_else(Step::Failed, |solution| self.take(solution))
     }

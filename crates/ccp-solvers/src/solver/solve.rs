@@ -1,6 +1,6 @@
 //! One solve, from the options to the solution.
 
-use ccp_core::{Model, Problem};
+use ccp_core::{Device, Model, Problem, SolutionParts};
 
 use super::attempt::{Starter, find_conflict, find_relaxed_conflict, run, solution};
 use super::outer_loop::OuterLoop;
@@ -8,6 +8,7 @@ use super::pose::pose_noting;
 use super::{Solver, advice};
 use crate::driver::{Method, Task};
 use crate::error::SolveError;
+use crate::gpu::{self, Adapter};
 use crate::options::Options;
 use crate::support::Clock;
 use crate::{Solution, Status};
@@ -33,6 +34,10 @@ pub(crate) fn drive<S: Solver + ?Sized>(
     let (clock, mut notes) = (Clock::start(options.time_limit, options.cancel.clone()), Vec::new());
     options.validate(problem)?;
     solver.capabilities().check(&solver.name(), problem, options)?;
+    let adapter = (options.device == Device::Gpu).then(|| clock.paused(|_| gpu::open())).transpose()?;
+    notes.extend(adapter.iter().filter(|adapter| adapter.is_software()).map(|adapter| {
+        format!("{} is no GPU but software, which is far slower than the device cpu", adapter.name())
+    }));
     let (task, mut outcome) =
         run(&Looped(solver), pose_noting(problem, options, &mut notes)?, options, clock)?;
     notes.into_iter().for_each(|note| task.note(note));
@@ -46,5 +51,9 @@ pub(crate) fn drive<S: Solver + ?Sized>(
         let relaxed_conflict = is_coulomb.then(|| find_relaxed_conflict(&task, &outcome)).flatten();
         advice::explain(&solver.name(), &task, &outcome, relaxed_conflict.as_ref());
     }
-    Ok(solution(solver.name(), task, outcome, seconds.as_secs_f64()))
+    let parts = solution(solver.name(), task, outcome, seconds.as_secs_f64()).into_parts();
+    Ok(Solution::from_parts(SolutionParts {
+        adapter: adapter.as_ref().map(Adapter::name).map(Into::into),
+        ..parts
+    }))
 }

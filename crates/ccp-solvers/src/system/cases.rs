@@ -10,6 +10,7 @@ use super::{Coupling, Scaling, Setup, System};
 use crate::support::small::{self, Vec3};
 use crate::support::{Isa, Machine};
 
+#[derive(Clone)]
 pub(crate) struct Case {
     pub(crate) problem: Problem,
     pub(crate) system: System,
