@@ -11,7 +11,8 @@ mkdir -p "$out"
 python3 -m pip install -q numpy scipy h5py clarabel mujoco
 
 if [ "${1:-siconos}" = siconos ]; then
-  [ -d /usr/include/siconos ] || { apt-get update -q && apt-get install -qy libsiconos-numerics-dev libsuitesparse-dev; }
+  [ -d /usr/include/siconos ] || { apt-get update -q && apt-get install -qy libsiconos-numerics-dev libsuitesparse-dev time; }
+  python3 -m pip install -q scikit-sparse==0.4.16
   cc -O2 -isystem /usr/include/siconos -isystem /usr/include/siconos/numerics -isystem /usr/include/suitesparse \
     "$here/siconos_peer.c" -o "$out/siconos_peer" -lsiconos_numerics -lm
 fi

@@ -11,7 +11,7 @@ pub(crate) const SHAPES: [&[usize]; 8] = [&[], &[1], &[2], &[1, 1], &[3], &[5], 
 /// A law, with impulses and velocities that obey it.
 pub(crate) type Planted = (Law, Vec<f64>, Vec<f64>);
 
-fn contact(rng: &mut ChaCha8Rng, model: Model) -> Planted {
+pub(crate) fn contact(rng: &mut ChaCha8Rng, model: Model) -> Planted {
     let cohesion = if rng.random_bool(0.3) { rng.random_range(0.1..1.0) } else { 0.0 };
     let height = if rng.random_bool(0.8) { rng.random_range(0.5..2.0) } else { 0.0 };
     let (mut x, mut u) =

@@ -1,5 +1,6 @@
 //! Problems and checks that the tests and the benchmarks share.
 
+mod elastic;
 mod extreme;
 mod laws;
 mod pile;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use ccp_core::Friction;
 
+pub use elastic::{PlaneBlock, planted_coupled};
 pub use extreme::planted_extremes;
 pub use laws::{planted_laws, random_laws};
 pub use pile::{pile, rolling_pile};

@@ -42,6 +42,7 @@ pub fn facts(problem: &Problem) -> Vec<(&'static str, String)> {
         ("degrees of freedom", problem.m().map(|m| m.rows().to_string())),
         ("stored entries", Some(entries.join(", "))),
         ("mass matrix", summary.largest_mass_block.map(mass)),
+        ("motions without mass", count(summary.free_motions)),
         ("friction", spread(census.friction_range)),
         ("rolling and spinning", spread(census.rolling_range)),
         ("cohesion", spread(census.cohesion_range)),

@@ -65,7 +65,11 @@ impl ReadFlags {
 
 /// Reads a problem, and passes the reader's notes on to the user.
 pub fn load(path: &Path, options: &ReadOptions) -> Result<Loaded, Failure> {
-    Ok(ccp_io::read_with(path, options).inspect(|loaded| loaded.notes().iter().for_each(terminal::note))?)
+    let bar = terminal::Bar::spinner("reading");
+    let loaded = ccp_io::read_with(path, options)?;
+    drop(bar);
+    loaded.notes().iter().for_each(terminal::note);
+    Ok(loaded)
 }
 
 /// Which problem to pose, and how its answer is judged.
@@ -183,6 +187,11 @@ pub struct EffortFlags {
 }
 
 impl EffortFlags {
+    /// The limits of time and of memory, in seconds and bytes.
+    pub fn limits(&self) -> (Option<f64>, Option<u64>) {
+        (self.time_limit, self.memory.memory_limit)
+    }
+
     /// Adds these flags to a solve.
     pub fn add_to(&self, mut spec: SolveSpec) -> SolveSpec {
         (spec.form, spec.max_iter, spec.time_limit) = (name(self.form), self.max_iter, self.time_limit);

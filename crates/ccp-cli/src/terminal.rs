@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 use std::time::Duration;
 
 use ccp_core::Problem;
@@ -81,6 +82,13 @@ pub fn interrupt() -> Result<Cancel, Failure> {
     Ok(cancel)
 }
 
+/// The problem as these options pose it, with M factored under a line of progress.
+pub fn posed(path: &Path, problem: &Problem, options: &Options) -> Result<Problem, Failure> {
+    let (bar, options) = Bar::solving(options.clone());
+    bar.start("checking");
+    ccp_solvers::pose(problem, &options).map_err(|error| format!("{}: {error}", path.display()).into())
+}
+
 /// A line of progress, shown only on a terminal and erased when dropped.
 pub struct Bar(ProgressBar);
 
@@ -104,6 +112,9 @@ impl Bar {
     pub fn spinner(name: &str) -> Self {
         let bar = Self::styled(ProgressBar::new_spinner(), "{spinner} {prefix} ({elapsed})  {wide_msg}");
         bar.start(name);
+        if !bar.0.is_hidden() {
+            bar.0.enable_steady_tick(TICK);
+        }
         bar
     }
 
@@ -118,10 +129,10 @@ impl Bar {
         let (line, tolerance) = (bar.0.clone(), options.tolerance);
         let goal = if tolerance > 0.0 { format!(", tolerance {tolerance:e}") } else { String::new() };
         let report = move |now: ccp_solvers::Progress| {
-            line.set_message(format!(
-                "iteration {}, best residual {:.1e}{goal}",
-                now.iterations, now.residual
-            ));
+            line.set_message(match now.factored {
+                Some(share) => format!("factoring, {:.0}% done", 100.0 * share),
+                None => format!("iteration {}, best residual {:.1e}{goal}", now.iterations, now.residual),
+            });
         };
         (bar, options.progress(report))
     }

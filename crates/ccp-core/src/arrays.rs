@@ -191,7 +191,7 @@ impl Refiller {
 
     /// `None` leaves the problem unusable. Anything unusual ends so, and the constructors then deal with it.
     fn overwrite(&mut self, arrays: &Arrays, problem: &mut Problem) -> Option<()> {
-        let Data::Global { m, d: given, k, b } = arrays.data else { return None };
+        let (Data::Global { m, d: given, k, b }, None) = (arrays.data, &problem.late) else { return None };
         let (dofs, rows, cones) = (k.len(), b.len(), &mut problem.cones);
         let has_cones = match arrays.laws {
             Some(laws) => cones.overwrite_laws(laws),

@@ -2,8 +2,8 @@
 
 use sprs::CsMat;
 
+use crate::law_residual::ROUNDING;
 use crate::norm::{self, dot};
-use crate::residual::ROUNDING;
 use crate::{Constraint, Friction, Model, Problem, Residual, sparse};
 
 /// An entry of Dy or Cy counts as 0 up to this share of the terms that it sums.
@@ -82,7 +82,9 @@ impl Problem {
 
         // With g = ‖wγ‖ / divisor, a computed residual is at least work − (leak + ROUNDING)·g, and ROUNDING·g.
         let mut motion = vec![0.0; self.rows()];
-        self.operator.accumulate_transposed(&y, &mut motion);
+        if self.free_motions() == 0 {
+            self.operator.accumulate_transposed(&y, &mut motion);
+        }
         let leaks =
             motion.iter().enumerate().map(|(row, motion)| motion * stretch(row) / measure.weights[row]);
         let floor = work * ROUNDING / (2.0 * ROUNDING + norm::euclidean(leaks) / round_length);

@@ -195,7 +195,8 @@ impl FixedPoint<'_> {
             validate::finite_vector("slip", values.into())
         };
         let mut relaxed = problem.clone().with_model(Model::Relaxed);
-        relaxed.r = shifted(problem.r())?;
+        (relaxed.r, relaxed.diagonal, relaxed.late) =
+            (shifted(problem.r())?, problem.diagonal().into(), None);
         relaxed.b = problem.b().map(shifted).transpose()?;
         Ok(relaxed)
     }

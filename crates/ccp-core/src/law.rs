@@ -175,7 +175,8 @@ impl Law {
 
     /// The projection, or with `normal_first` Alart and Curnier's map: it clips the normal, and then
     /// each group to what that normal allows.
-    pub(crate) fn map(&self, normal_first: bool, stretch: &[f64], scale: f64, z: &mut [f64]) {
+    #[doc(hidden)]
+    pub fn map(&self, normal_first: bool, stretch: &[f64], scale: f64, z: &mut [f64]) {
         if let Some((lower, upper)) = self.bounds {
             let scaled = |end: f64| if end.is_finite() { scale * end } else { end };
             z[0] = z[0].max(scaled(lower)).min(scaled(upper));

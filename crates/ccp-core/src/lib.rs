@@ -8,7 +8,7 @@
 //! [`Cones`], complementary to u as the [`Model`] says. Plain cones have their contacts first
 //! (normal, then tangents), then unilateral rows, then bilateral rows; other [`Law`]s come in any order.
 //!
-//! Everything here is plain scalar code on the data as given. It is the judge of every solver and
+//! Everything here is safe code on the data as given. It is the judge of every solver and
 //! the oracle of the tuned kernels.
 //!
 //! ```
@@ -21,18 +21,27 @@
 
 mod arrays;
 mod certificate;
+#[doc(hidden)]
+pub mod cholesky;
 mod cones;
+mod coupled;
 mod error;
 mod formulation;
 mod friction;
+mod groups;
 mod law;
 mod law_error;
+mod law_residual;
+mod lists;
+mod lumped;
 mod mass;
 mod matrix_view;
 mod memory;
 mod names;
 mod norm;
 mod operator;
+mod ordering;
+mod pair;
 mod problem;
 mod replace;
 mod residual;
@@ -67,4 +76,11 @@ pub use solution::{Record, Solution, SolutionParts, Status};
 pub use summary::Summary;
 pub use triangle::{is_triangular, mirrored};
 pub use work::Work;
+#[doc(hidden)]
+pub use {
+    lists::{Lists, NONE},
+    mass::{Allowance, Unfactored},
+    ordering::Ordering,
+    residual::Breakup,
+};
 pub use {ndarray, sprs};

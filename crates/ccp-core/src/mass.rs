@@ -1,28 +1,33 @@
-//! The mass matrix with its triangular factors, which are the proof that it is positive definite.
+//! The mass matrix with its factors, which are the proof that it is positive semidefinite.
 
+mod columns;
+mod coupled;
 mod small;
+mod triangles;
 
-use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
-use faer::linalg::cholesky::llt::factor::LltError;
-use faer::sparse::linalg::{amd, cholesky::simplicial};
-use faer::sparse::{SparseColMatRef, SymbolicSparseColMatRef};
-use sprs::{CsMat, TriMat};
+use sprs::CsMat;
 
+pub use columns::UnitMassColumns;
+use coupled::Coupled;
+pub use coupled::{Allowance, Unfactored};
 pub(crate) use small::{FEW_DOFS, Refactoring, TREE_DOFS};
+use triangles::Triangles;
 
-use crate::sparse::fetch_ahead;
+use crate::cholesky::Cholesky;
+pub(crate) use crate::cholesky::Side;
+use crate::groups::Groups;
+use crate::sparse::lines;
 use crate::{ProblemError, validate};
 
-/// Up to this bandwidth the given order fills in little, and keeps each body's DOFs together.
-const NARROW_BAND: usize = 16;
 /// Asymmetry, relative to the diagonal, that rounding explains. Beyond it, M gets two factors.
 const ROUNDED_ASYMMETRY: f64 = 1e-13;
 /// Asymmetry that printing with six digits explains.
 const PRINTED_ASYMMETRY: f64 = 1e-5;
-/// Entries of L, or of L⁻¹D, beyond which M is refused: 8 GB.
-pub(crate) const MOST_ENTRIES: usize = 500_000_000;
-/// The share of a column of L⁻¹D that stays below rounding for any M that doubles can factor.
-const NEGLIGIBLE: f64 = 1e-24;
+/// M is *coupled* if a block has over so many rows, or over the second number where M is larger than a scene of robots.
+const HUGE_BLOCK: usize = 256;
+const LARGE_BLOCK: usize = 32;
+/// A pivot below this share of its diagonal entry shows a motion that M hardly resists.
+const WEAK_PIVOT: f64 = 1e-6;
 
 #[derive(Debug)]
 pub(crate) struct Mass {
@@ -32,63 +37,54 @@ pub(crate) struct Mass {
     asymmetry: f64,
 }
 
-/// The side from which a vector meets M⁻¹ = U⁻ᵀL⁻¹.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Side {
-    /// It meets U first.
-    Left,
-    /// It meets L first.
-    Right,
-}
-
 #[derive(Debug)]
 enum Factor {
-    Diagonal { inverse: Vec<f64>, inverse_root: Vec<f64> },
+    Diagonal {
+        inverse: Vec<f64>,
+        inverse_root: Vec<f64>,
+    },
     Sparse(Triangles),
+    /// M is coupled, or singular, or nearly so.
+    Coupled(Coupled),
 }
 
-/// PMPᵀ = LUᵀ, where L and U are lower triangular with one pattern and one diagonal. They are
-/// stored by columns, with the diagonal first.
-#[derive(Debug, Default)]
-struct Triangles {
-    position: Vec<usize>,
-    starts: Vec<usize>,
-    rows: Vec<usize>,
-    lower: Vec<f64>,
-    /// `None` if U = L.
-    upper: Option<Vec<f64>>,
+pub(crate) fn indefinite(row: usize) -> ProblemError {
+    ProblemError::new("M", format!("is not positive definite at row {row}, nor semidefinite"))
 }
 
-fn not_definite(row: usize) -> ProblemError {
-    ProblemError::new("M", format!("is not positive definite at row {row} (a body without mass or inertia?)"))
-}
-
-pub(crate) fn too_large() -> ProblemError {
-    ProblemError::new("M", "is too strongly coupled to factor in 8 GB")
+/// The diagonal of a matrix that is stored by columns.
+pub(crate) fn diagonal_of(matrix: &CsMat<f64>) -> impl Iterator<Item = f64> {
+    lines(matrix).enumerate().map(|(at, (rows, values))| rows.binary_search(&at).map_or(0.0, |at| values[at]))
 }
 
 impl Mass {
+    /// Factors M at once, unless it is coupled.
     pub(crate) fn new(matrix: CsMat<f64>) -> Result<Self, ProblemError> {
         validate::square("M", &matrix)?;
         let matrix = matrix.into_csc();
-        let diagonal: Vec<f64> =
-            (0..matrix.rows()).map(|i| matrix.get(i, i).copied().unwrap_or(0.0)).collect();
-        if let Some(row) = diagonal.iter().position(|&entry| entry < f64::MIN_POSITIVE) {
-            return Err(not_definite(row));
+        let diagonal: Vec<f64> = diagonal_of(&matrix).collect();
+        if let Some(row) = diagonal.iter().position(|&entry| entry < 0.0) {
+            return Err(indefinite(row));
         }
-        let coupled = matrix.iter().filter(|(value, _)| **value != 0.0);
-        let bandwidth = coupled.map(|(_, (row, col))| row.abs_diff(col)).max().unwrap_or(0);
+        let bandwidth = bandwidth(&matrix);
         let asymmetry = if bandwidth == 0 { 0.0 } else { asymmetry(&matrix, &diagonal) };
-        let factor = match bandwidth {
-            0 => Factor::Diagonal {
+        let most = if matrix.rows() > TREE_DOFS { LARGE_BLOCK } else { HUGE_BLOCK };
+        let is_coupled = bandwidth > 0 && matrix.rows() > most && Groups::of(&matrix).largest() > most;
+        let factor = if is_coupled || diagonal.iter().any(|&entry| entry < f64::MIN_POSITIVE) {
+            None
+        } else if bandwidth == 0 {
+            Some(Factor::Diagonal {
                 inverse: diagonal.iter().map(|mass| mass.recip()).collect(),
                 inverse_root: diagonal.iter().map(|mass| mass.sqrt().recip()).collect(),
-            },
-            _ => {
-                Factor::Sparse(Triangles::new(&matrix, &diagonal, bandwidth, asymmetry <= ROUNDED_ASYMMETRY)?)
-            }
+            })
+        } else {
+            Triangles::new(&matrix, &diagonal, bandwidth, asymmetry <= ROUNDED_ASYMMETRY).map(Factor::Sparse)
         };
-        Ok(Self { matrix, factor, asymmetry })
+        let mass = Self { matrix, factor: factor.unwrap_or(Factor::Coupled(Coupled::default())), asymmetry };
+        if !is_coupled {
+            mass.factor(&Allowance::UNLIMITED).map_err(Unfactored::into_error)?;
+        }
+        Ok(mass)
     }
 
     pub(crate) fn is_symmetric(&self) -> bool {
@@ -103,234 +99,116 @@ impl Mass {
         self.asymmetry
     }
 
-    /// Replaces momenta by velocities; from the left, with Mᵀ for M.
-    pub(crate) fn solve(&self, side: Side, values: &mut [f64]) {
+    fn coupled(&self) -> Option<&Coupled> {
+        if let Factor::Coupled(coupled) = &self.factor { Some(coupled) } else { None }
+    }
+
+    pub(crate) fn is_coupled(&self) -> bool {
+        self.coupled().is_some()
+    }
+
+    pub(crate) fn is_factored(&self) -> bool {
+        self.coupled().is_none_or(Coupled::is_factored)
+    }
+
+    /// Factors a coupled M, unless that is done.
+    pub(crate) fn factor(&self, allowance: &Allowance) -> Result<(), Unfactored> {
+        self.coupled().map_or(Ok(()), |coupled| coupled.factor(self, allowance).map(|_| ()))
+    }
+
+    /// The factor of a coupled M, which is made now if it must be.
+    pub(crate) fn cholesky(&self) -> Option<&Cholesky> {
+        self.coupled()?.forced(self)
+    }
+
+    /// The dimension of the null space.
+    pub(crate) fn nullity(&self) -> usize {
+        self.coupled().map_or(0, |coupled| coupled.nullity(self))
+    }
+
+    /// The least ratio of a pivot to its diagonal entry, or 0 if M is coupled.
+    pub(crate) fn least_pivot(&self) -> f64 {
         match &self.factor {
-            Factor::Diagonal { inverse, .. } => values.iter_mut().zip(inverse).for_each(|(v, w)| *v *= w),
-            Factor::Sparse(factor) if self.is_symmetric() => factor.solve(side, values),
-            // Without pivoting, an unsymmetric factorization can lose digits. Refining restores them.
-            Factor::Sparse(factor) => {
-                let mut error = values.to_vec();
-                factor.solve(side, values);
-                for (mass, (row, col)) in self.matrix.iter() {
-                    let (to, from) = if side == Side::Right { (row, col) } else { (col, row) };
-                    error[to] -= mass * values[from];
-                }
-                factor.solve(side, &mut error);
-                values.iter_mut().zip(error).for_each(|(value, correction)| *value += correction);
-            }
+            Factor::Diagonal { .. } => 1.0,
+            Factor::Sparse(factor) => factor.least_pivot,
+            Factor::Coupled(_) => 0.0,
         }
+    }
+
+    /// The rows at which M is singular, or nearly so.
+    pub(crate) fn weak_rows(&self) -> Vec<usize> {
+        let ratios: Vec<f64> = match &self.factor {
+            Factor::Sparse(factor) if factor.least_pivot < WEAK_PIVOT => {
+                diagonal_of(&self.matrix).enumerate().map(|(row, entry)| factor.pivot(row) / entry).collect()
+            }
+            _ => self.cholesky().map_or_else(Vec::new, |factor| factor.pivot_ratios().to_vec()),
+        };
+        (0..ratios.len()).filter(|&row| ratios[row] < WEAK_PIVOT).collect()
+    }
+
+    /// Whether each row is in a block that is large, or that has a weak row.
+    pub(crate) fn soft_rows(&self) -> Vec<bool> {
+        let (mut blocks, size) = (Groups::of(&self.matrix), self.matrix.rows());
+        let mut members = vec![0; size];
+        (0..size).for_each(|row| members[blocks.root(row)] += 1);
+        self.weak_rows().into_iter().for_each(|row| members[blocks.root(row)] = usize::MAX);
+        (0..size).map(|row| members[blocks.root(row)] > LARGE_BLOCK).collect()
+    }
+
+    /// Replaces momenta by velocities; from the left, with Mᵀ for M. They are NaN if M has no inverse.
+    pub(crate) fn solve(&self, side: Side, values: &mut [f64]) {
+        let substitute = |values: &mut [f64]| match &self.factor {
+            Factor::Diagonal { inverse, .. } => values.iter_mut().zip(inverse).for_each(|(v, w)| *v *= w),
+            Factor::Sparse(factor) => factor.solve(side, values),
+            Factor::Coupled(coupled) => match coupled.definite(self) {
+                Some(factor) => factor.solve_from(side, values),
+                None => values.fill(f64::NAN),
+            },
+        };
+        if self.is_symmetric() {
+            return substitute(values);
+        }
+        // Without pivoting, an unsymmetric factorization can lose digits. Refining restores them.
+        let mut error = values.to_vec();
+        substitute(values);
+        for (mass, (row, col)) in self.matrix.iter() {
+            let (to, from) = if side == Side::Right { (row, col) } else { (col, row) };
+            error[to] -= mass * values[from];
+        }
+        substitute(&mut error);
+        values.iter_mut().zip(error).for_each(|(value, correction)| *value += correction);
     }
 
     pub(crate) fn columns<'a>(&'a self, d: &'a CsMat<f64>, side: Side) -> UnitMassColumns<'a> {
-        let dense = if matches!(self.factor, Factor::Sparse(_)) { d.rows() } else { 0 };
-        let (work, reached) = (vec![0.0; dense], vec![false; dense]);
-        UnitMassColumns {
-            mass: self,
-            side,
-            d,
-            rows: Vec::new(),
-            values: Vec::new(),
-            work,
-            reached,
-            pending: Vec::new(),
-        }
+        UnitMassColumns::new(self, d, side)
     }
 }
 
-impl Triangles {
-    fn new(
-        matrix: &CsMat<f64>,
-        diagonal: &[f64],
-        bandwidth: usize,
-        symmetric: bool,
-    ) -> Result<Self, ProblemError> {
-        let size = matrix.rows();
-        let mut position: Vec<usize> = (0..size).collect();
-        let mut order = position.clone();
-        let mut buffer = MemBuffer::new(StackReq::any_of(&[
-            amd::order_scratch::<usize>(size, if bandwidth > NARROW_BAND { matrix.nnz() } else { 0 }),
-            simplicial::factorize_simplicial_symbolic_cholesky_scratch::<usize>(size),
-            simplicial::factorize_simplicial_numeric_llt_scratch::<usize, f64>(size),
-        ]));
-        let stack = MemStack::new(&mut buffer);
-        if bandwidth > NARROW_BAND {
-            let starts = matrix.proper_indptr();
-            let pattern = SymbolicSparseColMatRef::new_checked(size, size, &starts, None, matrix.indices());
-            amd::order(&mut order, &mut position, pattern, amd::Control::default(), stack)
-                .map_err(|_| too_large())?;
-        }
-
-        let mut upper = TriMat::with_capacity((size, size), matrix.nnz());
-        for (&value, (row, col)) in matrix.iter().filter(|(value, _)| **value != 0.0) {
-            let (i, j) = (position[row], position[col]);
-            upper.add_triplet(i.min(j), i.max(j), if i == j { value } else { 0.5 * value });
-        }
-        let upper: CsMat<f64> = upper.to_csc();
-        let starts = upper.proper_indptr();
-        let pattern = SymbolicSparseColMatRef::new_checked(size, size, &starts, None, upper.indices());
-        let (mut parents, mut counts) = (vec![0; size], vec![0; size]);
-        let tree = simplicial::prefactorize_symbolic_cholesky(&mut parents, &mut counts, pattern, stack);
-        if counts.iter().sum::<usize>() > MOST_ENTRIES {
-            return Err(too_large());
-        }
-        let symbolic = simplicial::factorize_simplicial_symbolic_cholesky(pattern, tree, &counts, stack)
-            .map_err(|_| too_large())?;
-        let (starts, rows) = (symbolic.col_ptr().to_vec(), symbolic.row_idx().to_vec());
-        let mut factor = Self { position, starts, rows, lower: vec![0.0; symbolic.len_val()], upper: None };
-        if symmetric {
-            let (numeric, values) = (SparseColMatRef::new(pattern, upper.data()), &mut factor.lower);
-            simplicial::factorize_simplicial_numeric_llt(
-                values,
-                numeric,
-                Default::default(),
-                &symbolic,
-                stack,
-            )
-            .map_err(|LltError::NonPositivePivot { index }| not_definite(order[index.clamp(1, size) - 1]))?;
-        } else {
-            factor.eliminate(matrix);
-        }
-
-        // A singular M can leave a pivot that is positive by rounding alone.
-        let holds =
-            |j: usize| factor.lower[factor.starts[j]].powi(2) > 4.0 * f64::EPSILON * diagonal[order[j]];
-        (0..size).find(|&j| !holds(j)).map(|column| not_definite(order[column])).map_or(Ok(factor), Err)
-    }
-
-    /// Fills in L and U by Gaussian elimination. A pivot that is not positive leaves NaN or 0.
-    fn eliminate(&mut self, matrix: &CsMat<f64>) {
-        let Self { position, starts, rows, lower, .. } = self;
-        let mut upper = lower.clone();
-        let slot = |row: usize, column: usize| {
-            starts[column] + rows[starts[column]..starts[column + 1]].partition_point(|&other| other < row)
-        };
-        for (&value, (row, col)) in matrix.iter().filter(|(value, _)| **value != 0.0) {
-            let (i, j) = (position[row], position[col]);
-            *(if i >= j { &mut lower[slot(i, j)] } else { &mut upper[slot(j, i)] }) = value;
-        }
-        for column in 0..position.len() {
-            let (first, end) = (starts[column], starts[column + 1]);
-            let root = lower[first].sqrt();
-            (lower[first], upper[first]) = (root, root);
-            (first + 1..end).for_each(|at| (lower[at], upper[at]) = (lower[at] / root, upper[at] / root));
-            for pivot in first + 1..end {
-                let mut target = starts[rows[pivot]];
-                for at in pivot..end {
-                    // The later column holds every row of this one.
-                    while rows[target] < rows[at] {
-                        target += 1;
-                    }
-                    lower[target] -= lower[at] * upper[pivot];
-                    upper[target] -= upper[at] * lower[pivot];
-                }
-            }
-        }
-        self.upper = Some(upper);
-    }
-
-    /// A column, below the diagonal, of the factor that a vector from this side meets first.
-    #[inline(always)]
-    fn below(&self, side: Side, column: usize) -> impl DoubleEndedIterator<Item = (usize, f64)> {
-        let range = self.starts[column] + 1..self.starts[column + 1];
-        let values = self.upper.as_ref().filter(|_| side == Side::Left).unwrap_or(&self.lower);
-        self.rows[range.clone()].iter().copied().zip(values[range].iter().copied())
-    }
-
-    fn solve(&self, side: Side, values: &mut [f64]) {
-        let other_side = if side == Side::Left { Side::Right } else { Side::Left };
-        let mut work = smallvec::SmallVec::<[f64; FEW_DOFS]>::from_slice(values);
-        let work = work.as_mut_slice();
-        self.position.iter().zip(&*values).for_each(|(&at, &value)| work[at] = value);
-        // No division, and no sum of older values, waits for the value that was found last.
-        let inverse_pivot = |column: usize| self.lower[self.starts[column]].recip();
-        for column in 0..work.len() {
-            let value = work[column] * inverse_pivot(column);
-            work[column] = value;
-            self.below(side, column).for_each(|(row, entry)| work[row] -= entry * value);
-        }
-        for column in (0..work.len()).rev() {
-            let rest = self
-                .below(other_side, column)
-                .rfold(work[column], |rest, (row, entry)| rest - entry * work[row]);
-            work[column] = rest * inverse_pivot(column);
-        }
-        self.position.iter().zip(values).for_each(|(&at, value)| *value = work[at]);
-    }
-}
-
-fn asymmetry(matrix: &CsMat<f64>, diagonal: &[f64]) -> f64 {
-    let skew = |(value, (row, col)): (&f64, (usize, usize))| {
-        (value - matrix.get(col, row).unwrap_or(&0.0)).abs() / (diagonal[row].sqrt() * diagonal[col].sqrt())
+fn bandwidth(matrix: &CsMat<f64>) -> usize {
+    let of_column = |(column, (rows, values)): (usize, (&[usize], &[f64]))| {
+        let mut coupled =
+            rows.iter().zip(values).filter(|(_, value)| **value != 0.0).map(|(row, _)| row.abs_diff(column));
+        coupled.next().max(coupled.next_back()).unwrap_or(0)
     };
-    matrix.iter().map(skew).fold(0.0, f64::max)
+    lines(matrix).enumerate().map(of_column).max().unwrap_or(0)
 }
 
-/// The columns of a matrix B with BᵀB = DᵀM⁻¹D, computed one at a time: D in coordinates where
-/// every mass is 1. See [`Problem::unit_mass_columns`](crate::Problem::unit_mass_columns).
-#[doc(hidden)]
-#[derive(Debug)]
-pub struct UnitMassColumns<'a> {
-    mass: &'a Mass,
-    side: Side,
-    d: &'a CsMat<f64>,
-    rows: Vec<usize>,
-    values: Vec<f64>,
-    work: Vec<f64>,
-    reached: Vec<bool>,
-    /// The reached rows that are still to be eliminated, descending.
-    pending: Vec<usize>,
-}
-
-impl UnitMassColumns<'_> {
-    /// The row indices, ascending, and the values of one column.
-    ///
-    /// # Panics
-    /// If there is no such column.
-    #[inline]
-    pub fn column(&mut self, column: usize) -> (&[usize], &[f64]) {
-        let range = self.d.indptr().outer_inds_sz(column);
-        let (rows, values) = (&self.d.indices()[range.clone()], &self.d.data()[range]);
-        self.values.clear();
-        match &self.mass.factor {
-            Factor::Diagonal { inverse_root, .. } => {
-                fetch_ahead(self.d, column, inverse_root);
-                self.values.extend(rows.iter().zip(values).map(|(&row, value)| value * inverse_root[row]));
-                (rows, &self.values)
+/// Going through the columns in order meets the entries of each row in order, so one cursor for each finds them.
+fn asymmetry(matrix: &CsMat<f64>, diagonal: &[f64]) -> f64 {
+    let (mut cursors, roots): (Vec<_>, Vec<_>) =
+        lines(matrix).zip(diagonal.iter().map(|entry| entry.sqrt())).unzip();
+    let mut largest = 0.0f64;
+    for (column, (rows, values)) in lines(matrix).enumerate() {
+        for (&row, value) in rows.iter().zip(values) {
+            let (others, mirrored) = &mut cursors[row];
+            while others.first().is_some_and(|&other| other < column) {
+                (*others, *mirrored) = (&others[1..], &mirrored[1..]);
             }
-            Factor::Sparse(factor) => {
-                self.substitute(factor, rows, values);
-                (&self.rows, &self.values)
+            let skew = (value - if others.first() == Some(&column) { mirrored[0] } else { 0.0 }).abs();
+            if skew > largest * roots[row] * roots[column] {
+                largest = skew / (roots[row] * roots[column]);
             }
         }
     }
-
-    /// Forward substitution over the entries that it reaches. In a flexible body they fall off
-    /// with distance, and are cut once they are far below rounding, which keeps B sparse.
-    fn substitute(&mut self, factor: &Triangles, rows: &[usize], values: &[f64]) {
-        let Self { work, reached, pending, side, .. } = self;
-        let mut add = |work: &mut [f64], pending: &mut Vec<usize>, row: usize, value: f64| {
-            work[row] += value;
-            if !std::mem::replace(&mut reached[row], true) {
-                pending.insert(pending.partition_point(|&other| other > row), row);
-            }
-        };
-        rows.iter()
-            .zip(values)
-            .rev()
-            .for_each(|(&row, &value)| add(work, pending, factor.position[row], value));
-        self.rows.clear();
-        let mut largest = 0.0f64;
-        while let Some(row) = pending.pop() {
-            let value = std::mem::take(&mut work[row]) / factor.lower[factor.starts[row]];
-            largest = largest.max(value.abs());
-            let kept = value.abs() > NEGLIGIBLE * largest || !value.is_finite();
-            self.rows.push(row);
-            self.values.push(if kept { value } else { 0.0 });
-            if kept {
-                factor.below(*side, row).for_each(|(other, entry)| add(work, pending, other, -entry * value));
-            }
-        }
-        self.rows.iter().for_each(|&row| reached[row] = false);
-    }
+    largest
 }

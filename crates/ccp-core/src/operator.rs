@@ -1,12 +1,14 @@
 //! The map γ ↦ Nγ, as plain loops over the matrices as given.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use sprs::CsMat;
 
 use crate::ProblemError;
-use crate::mass::{self, Mass, Side};
-use crate::sparse::{gather, scatter};
+use crate::groups::Groups;
+use crate::mass::{Mass, Side};
+use crate::sparse::{gather, lines, scatter};
 
 #[derive(Debug)]
 pub(crate) enum Operator {
@@ -73,6 +75,18 @@ impl Operator {
     pub(crate) fn entries(&self) -> usize {
         let (mass, d) = match self {
             Self::Explicit(n) => return n.nnz(),
+            Self::Factored { mass, d } if mass.is_coupled() => {
+                // Rows meet wherever they touch one block of M.
+                let (mut blocks, mut touching) = (Groups::of(&mass.matrix), vec![0usize; d.rows()]);
+                let mut touched =
+                    |dofs: &[usize]| dofs.iter().map(|&dof| blocks.root(dof)).collect::<BTreeSet<_>>();
+                lines(d)
+                    .for_each(|(dofs, _)| touched(dofs).into_iter().for_each(|block| touching[block] += 1));
+                let row = |(dofs, _)| {
+                    touched(dofs).into_iter().map(|block| touching[block]).sum::<usize>().min(d.cols())
+                };
+                return lines(d).map(row).sum();
+            }
             Self::Factored { mass, d } => (mass, d),
         };
         let (mut left, mut right) = (mass.columns(d, Side::Left), mass.columns(d, Side::Right));
@@ -88,14 +102,10 @@ impl Operator {
 
 /// The diagonal of DᵀM⁻¹D.
 pub(crate) fn factored_diagonal(mass: &Mass, d: &CsMat<f64>) -> Result<Vec<f64>, ProblemError> {
-    let (mut right, mut entries) = (mass.columns(d, Side::Right), 0);
+    let mut right = mass.columns(d, Side::Right);
     let mut left = (!mass.is_symmetric()).then(|| mass.columns(d, Side::Left));
     let entry = |column| {
         let (rows, values) = right.column(column);
-        entries += values.len();
-        if entries > mass::MOST_ENTRIES.max(2 * d.nnz()) {
-            return Err(mass::too_large());
-        }
         let Some((left_rows, left_values)) = left.as_mut().map(|left| left.column(column)) else {
             return Ok(values.iter().fold(0.0, |sum, value| sum + value * value));
         };

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use ndarray::Array1;
 use sprs::CsMat;
 
-use crate::mass::{Mass, Side};
+use crate::coupled::{self, Late};
+use crate::mass::{Allowance, Mass, Side, Unfactored};
 use crate::operator::{self, Operator};
 use crate::{Cones, Friction, Model, ProblemError, Sites, UnitMassColumns, norm, sparse, validate};
 
@@ -26,10 +27,27 @@ pub struct Problem {
     pub(crate) k: Option<Arc<[f64]>>,
     pub(crate) b: Option<Arc<[f64]>>,
     pub(crate) diagonal: Arc<[f64]>,
+    /// Where M is coupled or singular, what needs its factor. `diagonal` is then the compliance's alone, and a
+    /// global problem's `r` is 0.
+    pub(crate) late: Option<Arc<Late>>,
     title: Arc<str>,
     model: Model,
     file_rows: Option<Arc<[usize]>>,
     sites: Option<Arc<Sites>>,
+}
+
+/// r = DᵀM⁻¹k + b.
+pub(crate) fn free_motion(
+    mass: &Mass,
+    d: &CsMat<f64>,
+    k: &[f64],
+    b: &[f64],
+) -> Result<Vec<f64>, ProblemError> {
+    let (mut free_velocities, mut r) = (k.to_vec(), b.to_vec());
+    mass.solve(Side::Right, &mut free_velocities);
+    validate::computed("k", &free_velocities)?;
+    sparse::gather(d, &free_velocities, &mut r);
+    validate::computed("r", &r).map(|()| r)
 }
 
 impl Problem {
@@ -50,11 +68,14 @@ impl Problem {
         r: impl Into<Array1<f64>>,
         cones: Cones,
     ) -> Result<Self, ProblemError> {
-        Self::with_offsets(Arc::new(Mass::new(m)?), Arc::new(d.into_csc()), r.into(), cones)
+        Self::with_offsets(Arc::new(Mass::new(m)?), Arc::new(d.into_csc()), r.into(), cones)?.validated()
     }
 
     /// The problem Mv = k + Dγ, u = Dᵀv + b. D has one column per row of the cones. M must be
-    /// positive definite; if it is not symmetric, it is taken as given and its pivots must be positive.
+    /// positive semidefinite; if it is not symmetric, it is taken as given and no pivot may be negative.
+    ///
+    /// A large M that couples whole bodies is factored when that is first needed, so a solve may be the first to
+    /// find it indefinite. Where M is singular, N and r do not exist; see [`free_motions`](Self::free_motions).
     pub fn global(
         m: CsMat<f64>,
         d: CsMat<f64>,
@@ -76,12 +97,16 @@ impl Problem {
         let (k, b) = (validate::finite_vector("k", k)?, validate::finite_vector("b", b)?);
         validate::length("k", k.len(), d.rows(), "degrees of freedom")?;
         validate::length("b", b.len(), d.cols(), "rows")?;
-        let (mut free_velocities, mut r) = (k.to_vec(), b.to_vec());
-        mass.solve(Side::Right, &mut free_velocities);
-        validate::computed("k", &free_velocities)?;
-        sparse::gather(&d, &free_velocities, &mut r);
-        validate::computed("r", &r)?;
-        Ok(Self { r: r.into(), k: Some(k), b: Some(b), ..local })
+        let r = if mass.is_coupled() { local.r.clone() } else { free_motion(&mass, &d, &k, &b)?.into() };
+        Self { r, k: Some(k), b: Some(b), ..local }.validated()
+    }
+
+    /// Finishes the validation, unless that would have to factor M.
+    pub(crate) fn validated(self) -> Result<Self, ProblemError> {
+        if self.dynamics().is_some_and(|(mass, _)| mass.is_coupled() && mass.is_factored()) {
+            self.factor_m(&Allowance::UNLIMITED).map_err(Unfactored::into_error)?;
+        }
+        Ok(self)
     }
 
     pub(crate) fn with_offsets(
@@ -95,6 +120,12 @@ impl Problem {
         if d.rows() != mass.matrix.rows() {
             let cause = format!("has {} rows, but M has {}", d.rows(), mass.matrix.rows());
             return Err(ProblemError::new("D", cause));
+        }
+        if mass.is_coupled() {
+            coupled::check_massless_rows(&mass.matrix, &d)?;
+            let diagonal = vec![0.0; d.cols()];
+            let problem = Self::new(Operator::Factored { mass, d }, diagonal, r, cones)?;
+            return Ok(Self { late: Some(Arc::default()), ..problem });
         }
         let diagonal = operator::factored_diagonal(&mass, &d)?;
         validate::computed("N", &diagonal)?;
@@ -116,6 +147,7 @@ impl Problem {
             k: None,
             b: None,
             diagonal: diagonal.into(),
+            late: None,
             title: "".into(),
             model: Model::Relaxed,
             file_rows: None,
@@ -134,6 +166,7 @@ impl Problem {
         }
         self.diagonal = self.diagonal.iter().zip(added).map(|(old, new)| old + new).collect();
         validate::computed("N", &self.diagonal)?;
+        self.late = self.late.map(|_| Arc::default());
         match (&*self.operator, &self.compliance) {
             (Operator::Explicit(n), _) => self.operator = Arc::new(Operator::Explicit(n + &compliance)),
             (_, Some(earlier)) => self.compliance = Some(Arc::new(&**earlier + &compliance)),
@@ -225,8 +258,9 @@ impl Problem {
     }
 
     /// The constraint velocities at zero impulse.
+    #[inline]
     pub fn r(&self) -> &[f64] {
-        &self.r
+        self.late.as_ref().map_or(&self.r, |late| &late.get(self).r)
     }
 
     /// The mass matrix, stored by columns, if it was given.
@@ -254,9 +288,11 @@ impl Problem {
         self.compliance.as_deref()
     }
 
-    /// The diagonal of N, compliance included.
+    /// The diagonal of N, compliance included. With a large coupled M it is an estimate, good to about a
+    /// third. With a singular one it is that of M's diagonal alone.
+    #[inline]
     pub fn diagonal(&self) -> &[f64] {
-        &self.diagonal
+        self.late.as_ref().map_or(&self.diagonal, |late| &late.get(self).diagonal)
     }
 
     pub(crate) fn dynamics(&self) -> Option<(&Mass, &CsMat<f64>)> {

@@ -132,7 +132,7 @@ impl Replacement<'_> {
                 let d = self.d.map_or_else(|| d.clone(), |d| Arc::new(d.into_csc()));
                 match old.k().zip(old.b()) {
                     Some((k, b)) => Problem::with_momenta(mass, d, kept(self.k, k), kept(self.b, b), cones)?,
-                    None => Problem::with_offsets(mass, d, kept(self.r, old.r()), cones)?,
+                    None => Problem::with_offsets(mass, d, kept(self.r, &old.r), cones)?,
                 }
             }
         };

@@ -5,6 +5,9 @@ use crate::norm::{dot, euclidean};
 use crate::sparse::scatter;
 
 const STEPS: usize = 200;
+/// With a large factor of M there are only as many steps as read so many of its entries, but at least so many.
+const MOST_WORK: usize = 400_000_000;
+const LEAST_STEPS: usize = 20;
 /// Eigenvalues below this share of the largest count as zero.
 const NULL: f64 = 1e-10;
 
@@ -26,7 +29,8 @@ pub(crate) fn extremes(problem: &Problem) -> Option<(f64, f64)> {
     let scattered: Vec<f64> = (1..=problem.rows()).map(|row| ((row as f64).powi(2) * 0.618).sin()).collect();
     let (mut next, mut previous) = (multiply(&scattered), vec![0.0; problem.rows()]);
     let mut tridiagonal: Vec<(f64, f64)> = Vec::new();
-    for step in 0..STEPS.min(problem.rows()) {
+    let steps = (MOST_WORK / problem.m_factor_entries().max(1)).clamp(LEAST_STEPS, STEPS);
+    for step in 0..steps.min(problem.rows()) {
         let length = euclidean(next.iter().copied());
         if length.is_nan() || length <= NULL {
             break;

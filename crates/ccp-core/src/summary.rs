@@ -2,6 +2,7 @@
 
 use sprs::CsMat;
 
+use crate::groups::Groups;
 use crate::{Problem, norm, spectrum};
 
 /// A problem's structure and conditioning; see [`Problem::summary`].
@@ -17,6 +18,8 @@ pub struct Summary {
     pub largest_island: usize,
     /// The size of M's largest coupled block, if M was given: 1 when it is diagonal.
     pub largest_mass_block: Option<usize>,
+    /// The dimension of M's null space.
+    pub free_motions: usize,
     /// The heaviest body's mass over the lightest's, where M is made of rigid bodies: six rows
     /// each (in 2D, three), with the mass on the first three (two) diagonal entries.
     pub mass_ratio: Option<f64>,
@@ -35,19 +38,15 @@ impl Problem {
     /// Analyses the problem, at the cost of about 200 products with N.
     #[doc(hidden)]
     pub fn summary(&self) -> Summary {
-        let islands = self.island_sizes();
+        let islands = self.islands().sizes(self.cones.constraints().map(|(_, rows)| rows.start));
         let mobilities = self.cones.constraints().map(|(_, rows)| self.diagonal()[rows.start]);
-        let extremes = spectrum::extremes(self);
-        let mass_block = |m: &CsMat<f64>| {
-            let mut groups = Groups::new(m.rows());
-            groups.join_entries(m, 0, 0);
-            groups.sizes(0..m.rows()).into_iter().max().unwrap_or(0)
-        };
+        let extremes = (self.free_motions() == 0).then(|| spectrum::extremes(self)).flatten();
         Summary {
             friction_range: range(self.cones.mu().iter().copied()),
             islands: islands.len(),
             largest_island: islands.into_iter().max().unwrap_or(0),
-            largest_mass_block: self.m().map(mass_block),
+            largest_mass_block: self.m().map(|m| Groups::of(m).largest()),
+            free_motions: self.free_motions(),
             mass_ratio: self.body_masses().map(|(low, high)| high / low),
             effective_mass_ratio: range(mobilities.filter(|&entry| entry > 0.0))
                 .map(|(low, high)| high / low),
@@ -66,7 +65,7 @@ impl Problem {
             let is_body =
                 |body: &[f64]| body[..linear].iter().all(|mass| (mass - body[0]).abs() <= 1e-9 * mass);
             let fits = diagonal.len().is_multiple_of(rows) && diagonal.chunks(rows).all(is_body);
-            range(diagonal.iter().copied().step_by(rows)).filter(|_| fits)
+            range(diagonal.iter().copied().step_by(rows)).filter(|(low, _)| fits && *low > 0.0)
         };
         let (spatial, planar) = ((6, 3), (3, 2));
         match (self.cones.contacts(), self.cones.dim()) {
@@ -76,8 +75,8 @@ impl Problem {
         }
     }
 
-    fn island_sizes(&self) -> Vec<usize> {
-        // Rows are the first members, degrees of freedom the rest.
+    /// Rows are the first members, degrees of freedom the rest.
+    pub(crate) fn islands(&self) -> Groups {
         let rows = self.rows();
         let mut groups = Groups::new(rows + self.m().map_or(0, CsMat::rows));
         let links =
@@ -88,7 +87,7 @@ impl Problem {
         for (_, rows) in self.cones.constraints() {
             rows.clone().for_each(|row| groups.join(rows.start, row));
         }
-        groups.sizes(self.cones.constraints().map(|(_, rows)| rows.start))
+        groups
     }
 }
 
@@ -99,40 +98,4 @@ fn range(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
 fn asymmetry(n: &CsMat<f64>) -> f64 {
     let skew = norm::largest(n.iter().map(|(value, (row, col))| value - n.get(col, row).unwrap_or(&0.0)));
     if skew == 0.0 { 0.0 } else { skew / norm::largest(n.data().iter().copied()) }
-}
-
-/// Union-find.
-struct Groups(Vec<usize>);
-
-impl Groups {
-    fn new(members: usize) -> Self {
-        Self((0..members).collect())
-    }
-
-    fn root(&mut self, mut member: usize) -> usize {
-        while self.0[member] != member {
-            self.0[member] = self.0[self.0[member]];
-            member = self.0[member];
-        }
-        member
-    }
-
-    fn join(&mut self, a: usize, b: usize) {
-        let (a, b) = (self.root(a), self.root(b));
-        self.0[a.max(b)] = a.min(b);
-    }
-
-    fn join_entries(&mut self, matrix: &CsMat<f64>, row_offset: usize, col_offset: usize) {
-        for (_, (row, col)) in matrix.iter().filter(|(value, _)| **value != 0.0) {
-            self.join(row + row_offset, col + col_offset);
-        }
-    }
-
-    /// How many of `members` each group holds, for the groups that hold any.
-    fn sizes(&mut self, members: impl Iterator<Item = usize>) -> Vec<usize> {
-        let mut sizes = vec![0; self.0.len()];
-        members.for_each(|member| sizes[self.root(member)] += 1);
-        sizes.retain(|&size| size > 0);
-        sizes
-    }
 }

@@ -117,6 +117,7 @@ fn flags_to_repeat(problem: &Problem, solution: &Solution, read_with: &ReadOptio
 #[derive(Debug, Clone, PartialEq)]
 pub struct StoredSolution {
     impulses: Vec<f64>,
+    velocities: Option<Vec<f64>>,
     model: Option<Model>,
     residual_kind: Option<Residual>,
     friction: Option<Friction>,
@@ -128,6 +129,11 @@ impl StoredSolution {
     /// One finite impulse per row, in the problem's own order.
     pub fn impulses(&self) -> &[f64] {
         &self.impulses
+    }
+
+    /// The body velocities, if the file has one for each degree of freedom of a global problem.
+    pub fn velocities(&self) -> Option<&[f64]> {
+        self.velocities.as_deref()
     }
 
     /// The model, if the file names one.
@@ -272,7 +278,10 @@ fn interpret(mut variables: Variables, problem: &Problem, is_fclib: bool) -> Res
     };
     let impulses = take_impulses(&mut variables, |value| vector(value, problem.rows(), "rows"))?;
     let contacts = problem.cones().contacts();
+    // Other programs store the constraints' velocities under this name, and a failed solve has none.
+    let velocities = variables.take("velocities", |value| Ok(finite_vector(value, longest).ok()))?.flatten();
     Ok(StoredSolution {
+        velocities: velocities.filter(|velocities| problem.k().is_some_and(|k| k.len() == velocities.len())),
         impulses: if is_fclib { impulses } else { problem.to_problem_order(&impulses) },
         model: variables.take("model", Value::into_choice)?,
         residual_kind: variables.take("residual_kind", Value::into_choice)?,

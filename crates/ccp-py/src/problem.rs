@@ -206,7 +206,7 @@ impl Problem {
             "M" => matrix(problem.m()),
             "D" => matrix(problem.d()),
             "compliance" => matrix(problem.compliance()),
-            "r" => vector(Some(problem.r())),
+            "r" => self.factor_m(py, true).and_then(|()| vector(Some(problem.r()))),
             "k" => vector(problem.k()),
             "b" => vector(problem.b()),
             _ => Err(invalid(format!("there is no array {name}"))),
@@ -214,20 +214,34 @@ impl Problem {
     }
 
     fn assemble_n<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.factor_m(py, true)?;
         triplets(py, &py.detach(|| self.0.assemble_n()))
     }
 
     /// The residual and the objective.
+    #[pyo3(signature = (impulses, model, kind, velocities=None))]
     fn evaluate(
         &self,
         py: Python,
         impulses: Vector,
         model: Option<&str>,
         kind: &str,
+        velocities: Option<Vector>,
     ) -> PyResult<(f64, f64)> {
         let (impulses, model) = (self.per_row(&impulses)?, named(model)?.unwrap_or(self.0.model()));
         let kind = kind.parse().map_err(invalid)?;
-        let evaluation = py.detach(|| self.0.evaluate(&impulses, model, kind));
+        let velocities = velocities.map(|given| given.as_array().to_vec());
+        let dofs = self.0.k().map_or(0, <[f64]>::len);
+        if let Some(found) = velocities.as_ref().map(Vec::len).filter(|&found| found != dofs) {
+            return Err(invalid(format!(
+                "velocities: has {found} entries, but the problem has {dofs} degrees of freedom"
+            )));
+        }
+        self.factor_m(py, velocities.is_none())?;
+        let evaluation = py.detach(|| match &velocities {
+            Some(velocities) => self.0.evaluate_pair(Some(velocities), &impulses, model, kind),
+            None => self.0.evaluate(&impulses, model, kind),
+        });
         Ok((evaluation.residual(), evaluation.objective()))
     }
 
@@ -245,6 +259,7 @@ impl Problem {
         model: Option<&str>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let impulses = self.per_row(&impulses)?;
+        self.factor_m(py, true)?;
         let mut velocities = py.detach(|| self.0.constraint_velocities(&impulses));
         if named(model)?.unwrap_or(self.0.model()) == ccp_core::Model::Coulomb {
             self.0.cones().add_coulomb_term(&mut velocities);
@@ -254,6 +269,20 @@ impl Problem {
 
     fn facts(&self, py: Python) -> Vec<(&'static str, String)> {
         py.detach(|| ccp_bench::facts(&self.0))
+    }
+
+    /// Finishes the validation of a coupled M, and refuses a singular one to a caller that `needs_inverse`.
+    fn factor_m(&self, py: Python, needs_inverse: bool) -> PyResult<()> {
+        if !self.0.has_coupled_m() {
+            return Ok(());
+        }
+        py.detach(|| ccp_solvers::pose(&self.0, &Default::default())).map_err(invalid)?;
+        match needs_inverse && self.0.free_motions() > 0 {
+            true => Err(invalid(
+                "M is singular, so N and r do not exist, and a residual needs the velocities too",
+            )),
+            false => Ok(()),
+        }
     }
 
     /// Returns the writer's notes.

@@ -41,6 +41,7 @@ const SOLVERS: &[(&str, Color, Marker)] = &[
     ("hybrid", Color::nth(12), Marker::Circle),
     ("apgs", Color::nth(9), Marker::Square),
     ("velocity-newton", Color::nth(10), Marker::Triangle),
+    ("splitting", Color::nth(11), Marker::Circle),
     ("eom", Color::nth(4), Marker::Diamond),
 ];
 

@@ -39,6 +39,7 @@ mod support;
 mod system;
 #[cfg(feature = "gpu")]
 mod timing;
+mod unresisted;
 
 pub use ccp_core::{Device, Record, Solution, Status, Work};
 pub use driver::{Method, Step, Task};

@@ -48,7 +48,8 @@ impl Operator {
 
     pub(crate) fn on(problem: &Problem, machine: &Machine) -> Self {
         let problem = with_neutral_laws(problem).unwrap_or_else(|| problem.clone());
-        let scaled = System::new(&problem, (Model::Relaxed, Residual::Scaled), Scaling::Isotropic, machine);
+        let scaled =
+            System::for_products(&problem, (Model::Relaxed, Residual::Scaled), Scaling::Isotropic, machine);
         let tuned = scaled.ok().map(|(system, coupling)| {
             let packed = Packed::new(Setup { system: &system, coupling: &coupling, machine }, Order::Any);
             Tuned {

@@ -19,6 +19,8 @@ pub struct Progress {
     pub seconds: f64,
     /// The smallest residual measured so far.
     pub residual: f64,
+    /// During a long factorization, the share of it that is done. `iterations` is then 0.
+    pub factored: Option<f64>,
 }
 
 #[derive(Clone)]

@@ -197,6 +197,7 @@ fn register_built_in(registry: &mut Registry) {
     registry.register("pgd", "Projected gradient descent (Preclik et al.), preconditioned", Pgd::from_settings);
     registry.register("cpg", "Conjugate projected gradient (Preclik et al.), preconditioned, on cones", Cpg::from_settings);
     registry.register("admm", "ADMM with an adaptive penalty", Admm::from_settings);
+    registry.register("splitting", "Douglas-Rachford on one factor of M + DρDᵀ, for deformable bodies", Splitting::from_settings);
     registry.register("newton", "Proximal semismooth Newton", Newton::from_settings);
     registry.register("velocity-newton", "Newton on the velocities, for robots and compliant contacts", |_| Ok(VelocityNewton::default()));
     registry.register("newton-classic", "Newton on the natural map (Preclik et al.)", |settings| NewtonClassic::from_settings(settings, 0));

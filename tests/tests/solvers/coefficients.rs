@@ -5,7 +5,7 @@ use ccp_solvers::Options;
 use ccp_tests::{assert_close, localized, planted_extremes, random_vector};
 use sprs::{CsMat, TriMat};
 
-use crate::laws::any_law_solvers;
+use crate::laws::{PRIMAL, any_law_solvers};
 use crate::{converged, read, solve};
 
 fn with_law(problem: &Problem, law: Law) -> Problem {
@@ -82,7 +82,7 @@ fn whoever_converges_has_the_planted_velocities() {
     for solver in any_law_solvers() {
         let mut solved = 0;
         for (seed, problem, impulses) in planted(100) {
-            let local = (seed % 2 == 1 && solver != "velocity-newton").then(|| localized(&problem));
+            let local = (seed % 2 == 1 && !PRIMAL.contains(&solver.as_str())).then(|| localized(&problem));
             let options = Options::default().model(problem.model()).max_iterations(300);
             let solution = solve(&solver, local.as_ref().unwrap_or(&problem), &options);
             if solution.is_converged() {

@@ -8,6 +8,9 @@ use sprs::CsMat;
 
 use crate::{converged, dense, seeded, solve};
 
+/// The solvers that need M and D.
+pub(crate) const PRIMAL: [&str; 2] = ["velocity-newton", "splitting"];
+
 pub(crate) fn any_law_solvers() -> Vec<String> {
     let registry = Registry::default();
     let entries = registry.entries().iter().filter(|entry| entry.capabilities().takes_any_law());
@@ -173,7 +176,7 @@ proptest! {
         let reference = converged("clarabel", &global, &options);
         assert_close(reference.velocities().unwrap(), &expected, 1e-2);
         for solver in any_law_solvers().into_iter().chain(["newton:form=dual".into(), "clarabel:form=dual".into()]) {
-            for problem in [&global, &localized(&global)].into_iter().take(if solver == "velocity-newton" { 1 } else { 2 }) {
+            for problem in [&global, &localized(&global)].into_iter().take(if PRIMAL.contains(&solver.as_str()) { 1 } else { 2 }) {
                 let solution = converged(&solver, problem, &options);
                 assert_close(&global.body_velocities(solution.impulses()).unwrap(), reference.velocities().unwrap(), 1e-2);
             }

@@ -5,6 +5,7 @@ mod anytime;
 mod awkward;
 mod closed_forms;
 mod coefficients;
+mod deformable;
 mod driver;
 mod formulations;
 mod invariance;
@@ -65,6 +66,7 @@ fn solvers_for(problem: &Problem, friction: Friction) -> Vec<String> {
         .filter(|name| {
             !["eom", "velocity-newton"].contains(&name.as_str()) || (problem.is_global() && diagonal)
         })
+        .filter(|name| name != "splitting" || problem.m().is_some())
         .collect()
 }
 

@@ -197,7 +197,11 @@ fn bad_arrays_are_refused_on_any_step() {
         MatrixView::compressed_columns(3, 3, Indices::I32(starts), Indices::I32(rows), &[1.0; 3])
     };
     let faults = [
-        (with(MatrixView::diagonal(&[1.0, 0.0, 1.0]), unit), "M: is not positive definite at row 1"),
+        (with(MatrixView::diagonal(&[1.0, -1.0, 1.0]), unit), "M: is not positive definite at row 1"),
+        (
+            with(MatrixView::diagonal(&[1.0, 0.0, 1.0]), MatrixView::diagonal(&[1.0, 0.0, 1.0])),
+            "neither mass nor",
+        ),
         (
             with(MatrixView::dense_rows(3, 3, &[1.0, 2.0, 0.0, 2.0, 1.0, 0.0, 0.0, 0.0, 1.0]), unit),
             "M: is not positive",

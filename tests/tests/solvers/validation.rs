@@ -23,9 +23,15 @@ fn each_fault_names_its_field_and_place() {
     assert_refused(local(&[&[1.0, 0.0], &[0.0, -1.0]], &[0.0; 2]), "N", "entry 1 is negative");
     assert_refused(local(&[&[1.0]], &[0.0]), "N", "make 2");
     assert_refused(local(&[&[1.0, 0.0], &[0.0, 1.0]], &[0.0]), "r", "has 1 entries");
-    assert_refused(global(&[&[1.0, 0.0], &[0.0, 0.0]]), "M", "at row 1");
+    let massless = || dense(&[&[1.0, 0.0], &[0.0, 0.0]]);
+    assert_refused(
+        Problem::global(massless(), massless(), vec![0.0; 2], vec![0.0; 2], cones()),
+        "M",
+        "at row 1",
+    );
+    assert_refused(Problem::factored(massless(), CsMat::eye(2), vec![0.0; 2], cones()), "M", "needs k and b");
     assert_refused(global(&[&[1.0, 2.0], &[2.0, 1.0]]), "M", "at row 1");
-    assert_refused(global(&[&[0.3, 0.3], &[0.3, 0.3]]), "M", "not positive definite");
+    assert_eq!(global(&[&[0.3, 0.3], &[0.3, 0.3]]).unwrap().free_motions(), 1);
     assert_refused(global(&[&[1.0, 3.0], &[1.0, 1.0]]), "M", "not positive definite at row 1");
     assert_refused(global(&[&[1e-300, 0.0], &[0.0, 1.0]]), "k", "overflows in row 0");
 

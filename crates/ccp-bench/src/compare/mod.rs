@@ -165,7 +165,9 @@ impl Round {
     /// outside the cones can undercut the optimum.
     fn best(&self) -> Option<(&Solution, f64)> {
         let judge = |solution: &Solution| {
-            self.problem.residual(solution.impulses(), solution.model(), Residual::Scaled)
+            self.problem
+                .evaluate_pair(solution.velocities(), solution.impulses(), solution.model(), Residual::Scaled)
+                .residual()
         };
         let judged =
             self.reference.iter().chain(self.solutions()).map(|solution| (solution, judge(solution)));

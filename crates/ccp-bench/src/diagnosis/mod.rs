@@ -8,7 +8,7 @@ mod state;
 
 use std::ops::Range;
 
-use ccp_core::{Constraint, Problem, Residual};
+use ccp_core::{Breakup, Constraint, Evaluation, Problem, Residual};
 
 use bodies::Bodies;
 pub use spread::Spread;
@@ -48,6 +48,8 @@ pub struct Part {
 pub struct Diagnosis {
     problem: Problem,
     kind: Residual,
+    evaluation: Evaluation,
+    imbalance: Option<f64>,
     impulses: Vec<f64>,
     velocities: Vec<f64>,
     parts: Vec<Part>,
@@ -62,8 +64,19 @@ impl Diagnosis {
     /// # Panics
     /// If there is not one impulse per row.
     pub fn new(problem: &Problem, impulses: &[f64], kind: Residual) -> Self {
-        let (cones, velocities) = (problem.cones(), problem.constraint_velocities(impulses));
-        let residuals = problem.residual_by_constraint(impulses, problem.model(), kind);
+        Self::of_pair(problem, None, impulses, kind)
+    }
+
+    /// The same with the answer's own body velocities, as [`Problem::evaluate_pair`] takes them.
+    pub fn of_pair(
+        problem: &Problem,
+        body_velocities: Option<&[f64]>,
+        impulses: &[f64],
+        kind: Residual,
+    ) -> Self {
+        let Breakup { evaluation, velocities, parts: residuals, imbalance } =
+            problem.break_up(body_velocities, impulses, kind);
+        let cones = problem.cones();
         let (states, mut parts) = (state::states(problem, impulses, &velocities), Vec::new());
         for (at, ((constraint, rows), law)) in cones.constraints().zip(cones.laws()).enumerate() {
             let file_row = problem.file_rows().map_or(rows.start, |file_rows| file_rows[rows.start]);
@@ -80,7 +93,27 @@ impl Diagnosis {
         let mut ranking: Vec<usize> = (0..parts.len()).filter(|&at| parts[at].residual > 0.0).collect();
         ranking.sort_by(|&a, &b| parts[b].residual.total_cmp(&parts[a].residual));
         let (impulses, bodies) = (impulses.to_vec(), Bodies::of(problem));
-        Self { problem: problem.clone(), kind, impulses, velocities, parts, ranking, bodies }
+        Self {
+            problem: problem.clone(),
+            kind,
+            evaluation,
+            imbalance,
+            impulses,
+            velocities,
+            parts,
+            ranking,
+            bodies,
+        }
+    }
+
+    /// The answer's residual and objective.
+    pub fn evaluation(&self) -> Evaluation {
+        self.evaluation
+    }
+
+    /// The error of Mv = k + Dγ over the forces, where the verdict is on the body velocities too.
+    pub fn imbalance(&self) -> Option<f64> {
+        self.imbalance
     }
 
     /// The constraints with any residual, the largest first.

@@ -90,7 +90,7 @@ impl Diagnosis {
         let (problem, plates, contacts) = (&self.problem, pictures::plates(self), self.contacts());
         let (model, terms) = (problem.model(), Terms::of(self.kind, problem.cones()));
         let mut page = Page::new(if problem.title().is_empty() { "Diagnosis" } else { problem.title() });
-        let residual = problem.residual(&self.impulses, model, self.kind);
+        let residual = self.evaluation.residual();
         page.paragraph(&format!("Under the {model} model the {} residual is {residual:.2e}.", self.kind));
         self.spread().iter().for_each(|spread| _ = page.paragraph(&format!("The error is {spread}.")));
         plate::show(&mut page, &plates);

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use ccp_bench::report::Cell;
 use ccp_bench::{Diagnosis, OutputFolder, Part};
+use ccp_core::Residual;
 use ccp_io::SolutionFile;
 use serde_json::json;
 
@@ -22,7 +23,7 @@ Examples:
 pub struct Args {
     /// A problem file or folder, in any format that ccp reads
     problem: PathBuf,
-    /// A solution; it needs only its impulses, in the problem file's row order
+    /// A solution; it needs only its impulses, in the problem file's row order, and its velocities if M is singular
     solution: PathBuf,
     /// How many of the worst constraints to list
     #[arg(long, value_name = "COUNT", default_value = "5")]
@@ -70,11 +71,20 @@ pub fn run(args: Args) -> Outcome {
         options.normal_estimate = stored.normal_estimate().map(<[f64]>::to_vec);
     }
     let kind = args.target.goal.residual.or(stored.residual_kind()).unwrap_or_default();
-    let problem = ccp_solvers::pose(&problem, &options)?;
+    let problem = terminal::posed(&args.problem, &problem, &options)?;
+    if problem.free_motions() > 0 && (stored.velocities().is_none() || kind != Residual::Scaled) {
+        let cause = "M is singular, so a solution is judged by the scaled residual, and needs \"velocities\" beside its \"impulses\"";
+        return Err(format!("{}: {cause}", args.solution.display()).into());
+    }
 
-    let evaluation = problem.evaluate(stored.impulses(), problem.model(), kind);
+    let diagnosis = Diagnosis::of_pair(&problem, stored.velocities(), stored.impulses(), kind);
+    let evaluation = diagnosis.evaluation();
     let converged = evaluation.meets(options.tolerance);
-    let diagnosis = Diagnosis::new(&problem, stored.impulses(), kind);
+    if !converged && diagnosis.imbalance().is_some() && stored.velocities().is_none() {
+        terminal::note(
+            "the solution has no velocities, and with this M small errors in the impulses give large ones in M⁻¹(k + Dγ)",
+        );
+    }
     let spread = diagnosis.spread();
     if let Some((out, path)) = out.zip(args.out) {
         out.notes().iter().for_each(terminal::note);
@@ -107,6 +117,7 @@ pub fn run(args: Args) -> Outcome {
             "residual_kind": kind.name(),
             "tolerance": options.tolerance,
             "objective": evaluation.objective(),
+            "imbalance": diagnosis.imbalance(),
             "spread": spread,
             "worst": diagnosis.worst().take(args.worst).map(entry).collect::<Vec<_>>(),
         }))?;
@@ -118,6 +129,9 @@ pub fn run(args: Args) -> Outcome {
         ("residual", format!("{:.2e} ({kind}), tolerance {:e}", evaluation.residual(), options.tolerance)),
         ("objective", Cell::digits(evaluation.objective(), 10).to_string()),
     ];
+    facts.extend(
+        diagnosis.imbalance().map(|error| ("imbalance", format!("{error:.2e} of the forces in Mv = k + Dγ"))),
+    );
     facts.extend(spread.filter(|_| !converged).map(|spread| ("error", spread.to_string())));
     terminal::print_facts(&facts)?;
     let worst = diagnosis.table(args.worst);

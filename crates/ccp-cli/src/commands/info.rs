@@ -27,7 +27,8 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let loaded = args.read.load(&args.problem)?;
     let problem = loaded.problem();
-    let stored = loaded.stored_impulses().map(|impulses| {
+    terminal::posed(&args.problem, problem, &ccp_solvers::Options::default())?;
+    let stored = loaded.stored_impulses().filter(|_| problem.free_motions() == 0).map(|impulses| {
         (
             problem.residual(impulses, problem.model(), Residual::Scaled),
             impulses.iter().all(|&impulse| impulse == 0.0),
@@ -79,6 +80,7 @@ fn as_json(loaded: &Loaded, stored_residual: Option<f64>) -> Value {
             "compliance": entries(problem.compliance()),
         },
         "largest_mass_block": summary.largest_mass_block,
+        "free_motions": summary.free_motions,
         "friction_range": census.friction_range,
         "rolling_range": census.rolling_range,
         "cohesion_range": census.cohesion_range,

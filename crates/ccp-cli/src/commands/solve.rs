@@ -1,11 +1,21 @@
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use ccp_bench::report::Cell;
+use ccp_core::Problem;
+use ccp_io::Loaded;
 use ccp_solvers::Solution;
 
-use crate::flags::{ExternalFlags, ReadFlags, SolveFlags};
+use crate::flags::{ExternalFlags, ReadFlags, SolveFlags, load};
 use crate::outcome::{Failure, Outcome};
 use crate::terminal::{self, Bar};
+
+/// So much reading does not count towards the time limit, so that a short limit still gives an iterate.
+const FREE_READING: Duration = Duration::from_secs(1);
+/// A file of up to so many bytes is read whatever the memory limit, since the program itself takes as much.
+const SMALL_FILE: u64 = 16 << 20;
+const MAIN_STACK: usize = 8 << 20;
 
 /// Solve one problem
 #[derive(clap::Args)]
@@ -39,8 +49,14 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let solver = args.own.solver(args.solver.as_deref())?;
     check_outputs(&args)?;
-    let problem = args.read.load(&args.problem)?.into_problem();
-    let options = args.flags.options(&problem, &args.read.options())?.history(args.history.is_some());
+    let began = Instant::now();
+    let Some(problem) = read_within_limits(&args)? else {
+        terminal::error(format_args!("{}: the time ran out while it was being read", args.problem.display()));
+        return Ok(false);
+    };
+    let mut options = args.flags.options(&problem, &args.read.options())?.history(args.history.is_some());
+    let overrun = began.elapsed().saturating_sub(FREE_READING);
+    options.time_limit = options.time_limit.map(|limit| limit.saturating_sub(overrun));
 
     let (bar, options) = Bar::solving(options.cancel(terminal::interrupt()?));
     bar.start(&solver.name());
@@ -60,6 +76,31 @@ pub fn run(args: Args) -> Outcome {
     saved.transpose()?.iter().flatten().for_each(terminal::note);
     traced.transpose()?;
     printed.map(|()| solution.is_converged())
+}
+
+/// `None` if the time limit ends the reading.
+fn read_within_limits(args: &Args) -> Result<Option<Problem>, Failure> {
+    let (path, options, (seconds, bytes)) =
+        (args.problem.clone(), args.read.options(), args.flags.effort.limits());
+    let size = std::fs::metadata(&path).map_or(0, |file| file.len());
+    if bytes.is_some_and(|bytes| size > bytes.max(SMALL_FILE)) {
+        return Err(
+            format!("{}: its {} MB are more than --memory-limit allows", path.display(), size >> 20).into()
+        );
+    }
+    let limit = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let read = move || load(&path, &options).map(Loaded::into_problem).map_err(|error| error.to_string());
+    let Some(limit) = limit else { return Ok(Some(read()?)) };
+    let (sender, receiver) = mpsc::channel();
+    let reader =
+        std::thread::Builder::new().stack_size(MAIN_STACK).spawn(move || sender.send(read()).is_ok())?;
+    match receiver.recv_timeout(limit.saturating_add(FREE_READING)) {
+        Err(mpsc::RecvTimeoutError::Timeout) => Ok(None),
+        Err(mpsc::RecvTimeoutError::Disconnected) => {
+            std::panic::resume_unwind(reader.join().expect_err("it sent nothing"))
+        }
+        Ok(problem) => Ok(Some(problem?)),
+    }
 }
 
 fn check_outputs(args: &Args) -> Result<(), Failure> {

@@ -6,6 +6,7 @@
 use sprs::CsMat;
 
 use super::{Factor, Mass, ROUNDED_ASYMMETRY, Triangles};
+use crate::cholesky::CLEAR_PIVOT;
 use crate::sparse::lines;
 
 /// Up to so many degrees of freedom, any M is handled without allocating.
@@ -98,6 +99,7 @@ impl Mass {
             }
             Factor::Sparse(factor @ Triangles { upper: None, .. }) => factor.mobilities::<1>(d, memory, out),
             Factor::Sparse(factor) => factor.mobilities::<2>(d, memory, out),
+            Factor::Coupled(_) => out.fill(f64::NAN),
         }
     }
 }
@@ -169,10 +171,11 @@ impl Triangles {
                 asymmetry = skews.fold(asymmetry, f64::max);
             }
         }
-        let is_symmetric = asymmetry <= ROUNDED_ASYMMETRY;
+        let (is_symmetric, mut least_pivot) = (asymmetry <= ROUNDED_ASYMMETRY, 1.0f64);
         for (ends, root) in starts.windows(2).zip(&*roots) {
             let (first, end) = (ends[0], ends[1]);
-            let pivot = Some(lower[first]).filter(|&pivot| pivot > 4.0 * f64::EPSILON * root * root)?.sqrt();
+            let pivot = Some(lower[first]).filter(|&pivot| pivot > CLEAR_PIVOT * root * root)?.sqrt();
+            least_pivot = least_pivot.min(lower[first] / (root * root));
             let (own, later) = lower[first..].split_at_mut(end - first);
             finish(own, pivot);
             if is_symmetric {
@@ -184,6 +187,7 @@ impl Triangles {
                 self.update(first, beside, own, later_beside);
             }
         }
+        self.least_pivot = least_pivot;
         (*lower).clone_into(&mut self.lower);
         match is_symmetric {
             true => self.upper = None,

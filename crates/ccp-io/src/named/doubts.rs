@@ -32,7 +32,9 @@ pub(super) fn about_normals(problem: &Problem, taken_last: bool) -> Result<Optio
     if !cones.is_plain() || contacts == 0 {
         return Ok(None);
     }
-    let dim = cones.dim();
+    // Reading factors no coupled M.
+    let lumped = problem.has_coupled_m().then(|| problem.lumped()).flatten();
+    let (problem, dim) = (lumped.as_ref().unwrap_or(problem), cones.dim());
     let (other, middle) = if taken_last { (1, dim - 1) } else { (dim - 1, 1) };
     let share = |values: &[f64], shows: &dyn Fn(&[f64], f64) -> bool| {
         let each = values[..cones.contact_rows()].chunks(dim);
@@ -68,9 +70,12 @@ pub(super) fn about_normals(problem: &Problem, taken_last: bool) -> Result<Optio
 
 /// Holds the simulator's own answer against the problem. Only laws that were `assumed` can be refuted by it.
 pub(super) fn about_answer(problem: &Problem, answer: &[f64], assumed: bool) -> Result<Option<String>> {
-    let residual = problem.residual(answer, problem.model(), Residual::Scaled);
+    // Reading factors no coupled M, so only the answer's signs and bounds can speak then.
+    let is_judged = !problem.has_coupled_m();
+    let residual =
+        if is_judged { problem.residual(answer, problem.model(), Residual::Scaled) } else { f64::NAN };
     // FCLIB files often store zeros for want of a solution.
-    let is_far = (residual > FAR || residual.is_nan()) && largest(answer) > 0.0;
+    let is_far = is_judged && (residual > FAR || residual.is_nan()) && largest(answer) > 0.0;
     if assumed {
         // Chrono's solvers end with a projection, so even an early stop lies within its own sets.
         let mut nearest = answer.to_vec();
@@ -78,8 +83,10 @@ pub(super) fn about_answer(problem: &Problem, answer: &[f64], assumed: bool) -> 
         let slack = OUTSIDE * largest(answer);
         let is_outside = answer.iter().zip(nearest).any(|(given, nearest)| (given - nearest).abs() > slack);
         if is_outside || is_far && residual_under_own_laws(problem, answer) <= NEARER * residual {
+            let figure =
+                if is_judged { format!(", with a scaled residual of {residual:.1e}") } else { String::new() };
             refuse!(
-                "Chrono's stored answer (Dl) contradicts the flags, with a scaled residual of {residual:.1e}: the \
+                "Chrono's stored answer (Dl) contradicts the flags{figure}: the \
                  step has another mu, rolling friction, cohesion, joint limits or bounded rows. Export it with the \
                  snippet export_problem.py or write_fric.h, which saves those (see docs/exporting.md). To impose the \
                  flags, remove the Dl file"

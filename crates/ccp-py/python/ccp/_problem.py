@@ -402,9 +402,12 @@ class Problem:
         """The compliance beside M and D, unless it is zero."""
         return self._matrix("compliance", self._native.array("compliance"))
 
-    def residual(self, impulses: ArrayLike, model: str | None = None, kind: str = "scaled") -> float:
-        """The measure that every solver is judged by."""
-        return self._native.evaluate(self._inward("impulses", impulses), model, kind)[0]
+    def residual(
+        self, impulses: ArrayLike, model: str | None = None, kind: str = "scaled", velocities: ArrayLike | None = None
+    ) -> float:
+        """The measure that every solver is judged by. With the body `velocities`, it is the verdict on both."""
+        own = None if velocities is None else vector("velocities", velocities)
+        return self._native.evaluate(self._inward("impulses", impulses), model, kind, own)[0]
 
     def objective(self, impulses: ArrayLike) -> float:
         """½γᵀNγ + rᵀγ."""

@@ -75,7 +75,7 @@ fn a_pdf_has_the_journals_width_and_font_size_and_embeds_its_glyphs() {
     for part in ["%PDF-1.5", "/MediaBox [0 0 252 ", "/FontFile2", "> <03BC>"] {
         assert!(pdf.contains(part), "{part}");
     }
-    assert!(!pdf.contains("/Image") && pdf.len() < 30_000);
+    assert!(!pdf.contains("/Subtype /Image") && pdf.len() < 30_000);
     // 12 units of 504 in 252 points are 6 points.
     assert!(
         ["width=\"336\"", "viewBox=\"0 0 504 ", "font-size=\"12\""]

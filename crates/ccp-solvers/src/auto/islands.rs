@@ -95,7 +95,9 @@ impl Method for Staged<'_> {
         if self.active.is_empty() {
             self.tightenings += 1;
             self.active.extend(self.resting.extract_if(.., Island::tighten));
-            if self.active.is_empty() || self.tightenings > TUNING.most_tightenings {
+            let judges_pairs = self.task.judge().judges_pairs();
+            let most = if judges_pairs { TUNING.most_tightenings_for_pairs } else { TUNING.most_tightenings };
+            if self.active.is_empty() || self.tightenings > most {
                 return Step::Finished;
             }
         }

@@ -2,7 +2,8 @@
 //!
 //! 1. Newton's method on the velocities goes first where [`opening_allowance`] lets it, unless the dual form
 //!    was asked for.
-//! 2. Otherwise, or if that is stuck, the first stage of the [`opening`] runs on the whole problem,
+//! 2. Otherwise, or if that is stuck, soft bodies get the [`attempts`] that suit them, and all else the stages.
+//!    The first stage of the [`opening`] runs on the whole problem,
 //!    until [`sweeps_give_way`]. The problem is then split into islands.
 //! 3. Each island goes through the opening, a second time from zero if the start was warm, and then through
 //!    the [`round`]s. Under Coulomb's model, sweeps run beside these as [`sweeps_beside`] says.
@@ -18,6 +19,7 @@ use super::running::Running;
 use super::stage::{Recipe, Stage, Start};
 use super::tuning::TUNING;
 use crate::certificate::Effort;
+use crate::driver::Task;
 use crate::engine::ipm::Passage;
 use crate::engine::velocities::Allowance;
 use crate::linear::tiled::Budget;
@@ -26,7 +28,7 @@ use crate::system::System;
 
 /// Whether Newton's method on the velocities is so likely to converge that it starts without the driver.
 pub(crate) fn suits_dense_path(problem: &Problem) -> bool {
-    problem.is_global() && (problem.compliance().is_some() || is_small(problem))
+    problem.is_global() && (problem.compliance().is_some() || is_small(problem)) && !problem.has_coupled_m()
 }
 
 /// Whether a factorization over the bodies is cheap beside sweeps. A sweep on a robot goes through its whole tree.
@@ -38,8 +40,45 @@ fn is_small(problem: &Problem) -> bool {
     })
 }
 
+/// A way to solve the whole problem.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Attempt {
+    /// Sweeps and Newton-type methods on B = L⁻¹D.
+    Stages,
+    /// The stages on islands of rigid bodies, and the splitting on the others.
+    Splitting,
+    /// The stages inside proximal steps, which make M definite.
+    Proximal,
+}
+
+/// In order. One that does not fit in memory is passed over.
+pub(super) fn attempts(task: &Task) -> Vec<Attempt> {
+    let (problem, judges_pairs) = (task.problem(), task.judge().judges_pairs());
+    let Some(d) = problem.d().filter(|_| judges_pairs || problem.has_coupled_m()) else {
+        return vec![Attempt::Stages];
+    };
+    // Where M is nearly singular, M⁻¹(k + Dγ) is too coarse for the stages to converge on their own.
+    let is_weak = judges_pairs && problem.has_weak_m();
+    let factor = problem.m_factor_entries();
+    let most_entries = TUNING.rigid_fill * d.nnz() + if is_weak { 0 } else { factor / 2 };
+    let is_sparse = || {
+        let entries = problem.unit_mass_entries(TUNING.solves_to_form_b * (factor + d.nnz()));
+        entries.is_some_and(|entries| entries <= most_entries)
+    };
+    let stages = if is_weak { Attempt::Proximal } else { Attempt::Stages };
+    match (!is_weak || problem.rows() > TUNING.rows_for_proximal) && is_sparse() {
+        true => vec![stages, Attempt::Splitting],
+        false => vec![Attempt::Splitting, stages],
+    }
+}
+
+/// The tolerance of the rigid islands, which are solved before the soft ones.
+pub(super) fn rigid_tolerance(tolerance: f64) -> f64 {
+    TUNING.rigid_share * tolerance
+}
+
 pub(super) fn opening_allowance(problem: &Problem, memory: &Memory) -> Option<Allowance> {
-    let (dofs, cones) = (problem.m()?.rows(), problem.cones());
+    let (dofs, cones) = (problem.m().filter(|_| problem.free_motions() == 0)?.rows(), problem.cones());
     let is_small = is_small(problem);
     let constraints = cones.contacts() + problem.rows() - cones.contact_rows();
     let products = if is_small { usize::MAX } else { TUNING.products_per_constraint * constraints };

@@ -39,6 +39,21 @@ tuning! {
     /// Here progress is a fall by a tenth.
     velocity_newton: Limits = limits(50, 12),
 
+    // Soft bodies. Fitted on the eight problems of `deformable_race.py` and the tests' planted ones.
+
+    /// The stages go first if B has at most this many times the entries of D, as it has for rigid bodies, plus half
+    /// those of M's factor, and if forming it costs at most so many solves.
+    rigid_fill: usize = 3,
+    solves_to_form_b: usize = 30,
+    /// With a singular M they go first only beyond so many rows.
+    rows_for_proximal: usize = 600,
+    /// The share of the tolerance that is left to rigid islands beside soft ones.
+    rigid_share: f64 = 0.1,
+    /// The first and the least proximal weight. A step that gains less than this factor lowers it by as much.
+    proximal_weights: [f64; 2] = [1e-3, 2e-7],
+    proximal_gain: f64 = 0.1,
+    proximal_patience: usize = 8,
+
     // From sweeps to factorizations. Fitted on the races `relaxed` and `coulomb`.
 
     /// The factorizations that an island typically needs.
@@ -138,6 +153,8 @@ tuning! {
     /// When the islands are done but the judge disagrees, they aim lower by this factor, so many times.
     tightening: f64 = 0.3,
     most_tightenings: usize = 4,
+    /// The same where the verdict is on the velocities too, which the islands know nothing of.
+    most_tightenings_for_pairs: usize = 16,
     /// Nanoseconds of work in one step from which islands are shared among threads.
     parallel_work: f64 = 50_000.0,
     /// Blocks from which memory matters more than building B a second time.

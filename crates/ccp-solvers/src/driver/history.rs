@@ -14,6 +14,9 @@ const THINNING: usize = 200;
 /// Impulses within this share of a bound count as on it.
 const ON_BOUND: f64 = 1e-9;
 
+/// A method's own body velocities, if any, and its impulses.
+pub(super) type Answer<'a> = (Option<&'a [f64]>, &'a [f64]);
+
 pub(super) struct History<'a> {
     task: &'a Task,
     pub(super) records: Vec<Record>,
@@ -25,11 +28,12 @@ pub(super) struct History<'a> {
 
 impl<'a> History<'a> {
     pub(super) fn new(task: &'a Task) -> Self {
-        let reference = task.options.reference.as_ref().map(|impulses| {
-            let target = velocities(&task.problem, impulses);
-            let at_rest = distance(&velocities(&task.problem, &vec![0.0; impulses.len()]), &target);
-            (target, if at_rest > 0.0 { at_rest } else { 1.0 })
-        });
+        let reference =
+            task.options.reference.as_ref().filter(|_| task.problem.free_motions() == 0).map(|impulses| {
+                let target = velocities(&task.problem, impulses);
+                let at_rest = distance(&velocities(&task.problem, &vec![0.0; impulses.len()]), &target);
+                (target, if at_rest > 0.0 { at_rest } else { 1.0 })
+            });
         Self { task, records: Vec::new(), next: 0, reference, active_set: None }
     }
 
@@ -42,7 +46,7 @@ impl<'a> History<'a> {
     pub(super) fn observe(
         &mut self,
         (iteration, time, stage): (usize, Duration, &'static str),
-        impulses: &[f64],
+        (own, impulses): Answer,
         work: Option<Work>,
         forced: bool,
     ) -> Option<Evaluation> {
@@ -59,9 +63,11 @@ impl<'a> History<'a> {
         }
         self.active_set = Some((iteration, states));
         self.next = iteration + if iteration < COMPLETE { 1 } else { iteration / THINNING };
-        let evaluation = problem.evaluate(impulses, problem.model(), self.task.residual_kind());
-        let error =
-            |(target, unit): &(Vec<f64>, f64)| distance(&velocities(problem, impulses), target) / unit;
+        let evaluation = problem.evaluate_pair(own, impulses, problem.model(), self.task.residual_kind());
+        let error = |(target, unit): &(Vec<f64>, f64)| match own {
+            Some(own) => distance(own, target) / unit,
+            None => distance(&velocities(problem, impulses), target) / unit,
+        };
         let mut record = Record::new(iteration, time.as_secs_f64(), &evaluation, stage);
         (record.velocity_error, record.active_set_changes) = (self.reference.as_ref().map(error), changes);
         record.work = work;

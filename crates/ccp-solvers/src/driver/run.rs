@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ccp_core::{Certificate, Evaluation, Work};
 
-use super::history::History;
+use super::history::{Answer, History};
 use super::progress::ProgressTracker;
 use super::schedule::CheckSchedule;
 use super::task::{Method, Step, Task};
@@ -12,7 +12,7 @@ use crate::error::SolveError;
 use crate::options::Progress;
 use crate::{Record, Status};
 
-const REPORT_EVERY: Duration = Duration::from_millis(100);
+pub(super) const REPORT_EVERY: Duration = Duration::from_millis(100);
 /// What the residual must fall to, within a method's patience, to count as progress.
 const PROGRESS: f64 = 0.9;
 /// Iterations beside which one more product is nothing.
@@ -32,6 +32,7 @@ pub(crate) fn is_at_rounding(residual: f64, rounding: f64) -> bool {
 /// An iterate, with its evaluation once the problem itself has judged it.
 struct Candidate {
     impulses: Vec<f64>,
+    velocities: Option<Vec<f64>>,
     residual: f64,
     judged: Option<Evaluation>,
 }
@@ -41,6 +42,8 @@ pub(crate) struct Outcome {
     pub(crate) iterations: usize,
     pub(crate) work: Option<Work>,
     pub(crate) impulses: Vec<f64>,
+    /// The method's own body velocities, where the verdict is on them.
+    pub(crate) velocities: Option<Vec<f64>>,
     /// The method's last iterate, which need not be its best.
     pub(crate) last: Vec<f64>,
     pub(crate) evaluation: Evaluation,
@@ -66,16 +69,28 @@ pub(crate) struct Run<'a> {
     next_report: Duration,
 }
 
-fn judge(task: &Task, impulses: &[f64]) -> Evaluation {
-    task.judge().evaluate(&task.problem, impulses, task.problem.model())
+fn judge(task: &Task, (velocities, impulses): Answer) -> Evaluation {
+    task.judge().evaluate_pair(&task.problem, velocities, impulses, task.problem.model())
 }
 
-fn keep_better(best: &mut Option<Candidate>, impulses: &[f64], residual: f64, judged: Option<Evaluation>) {
+fn keep_better(
+    best: &mut Option<Candidate>,
+    (velocities, impulses): Answer,
+    residual: f64,
+    judged: Option<Evaluation>,
+) {
     if residual < best.as_ref().map_or(f64::INFINITY, |best| best.residual) {
         let mut kept = best.take().map_or_else(Vec::new, |old| old.impulses);
         impulses.clone_into(&mut kept);
-        *best = Some(Candidate { impulses: kept, residual, judged });
+        *best =
+            Some(Candidate { impulses: kept, velocities: velocities.map(<[f64]>::to_vec), residual, judged });
     }
+}
+
+/// The method's own body velocities, if the judge wants them and they fit.
+fn own_velocities(task: &Task, method: &mut dyn Method) -> Option<Vec<f64>> {
+    let dofs = task.problem.k().filter(|_| task.judge().judges_pairs())?.len();
+    method.velocities().filter(|velocities| velocities.len() == dofs)
 }
 
 impl<'a> Run<'a> {
@@ -84,7 +99,7 @@ impl<'a> Run<'a> {
         let history = task.options.history.then(|| {
             task.machine.clock.paused(|time| {
                 let mut history = History::new(task);
-                history.observe((0, time, ""), &task.start, Some(Work::default()), true);
+                history.observe((0, time, ""), (None, &task.start), Some(Work::default()), true);
                 history
             })
         });
@@ -163,17 +178,20 @@ impl<'a> Run<'a> {
         let hint = (ending.is_none() || self.iterations > LONG_SOLVE)
             .then(|| task.machine.tally.uncounted(|| method.residual()))
             .flatten()
-            .filter(|_| ending.is_none());
+            // A method knows only the residual of its impulses.
+            .filter(|_| ending.is_none() && !task.judge().judges_pairs());
         method.impulses(&mut self.current);
+        let velocities = own_velocities(task, method);
+        let answer = (velocities.as_deref(), &self.current[..]);
         // Only the problem knows the rounding, so it is asked now and then once progress stops.
         let is_doubted = self.progress.idle() >= self.next_doubt && patience < usize::MAX;
         if is_doubted {
             self.next_doubt *= 2;
         }
         let trusted = hint.filter(|&hint| hint > task.tolerance() && hint.is_finite() && !is_doubted);
-        let judged = trusted.is_none().then(|| judge(task, &self.current));
+        let judged = trusted.is_none().then(|| judge(task, answer));
         let residual = judged.map_or(trusted.unwrap_or(f64::NAN), |judged| judged.residual());
-        keep_better(&mut self.best, &self.current, residual, judged);
+        keep_better(&mut self.best, answer, residual, judged);
         self.schedule.measured(self.iterations, estimate, residual, patience);
         self.progress.record(self.iterations, residual);
         if self.progress.idle() == 0 {
@@ -210,19 +228,20 @@ impl<'a> Run<'a> {
         let (work, first_replayed) = (machine.tally.work(), history.records.len());
         let record = |time: Duration| {
             let stage = method.stage();
-            let mut observe = |iteration, time, impulses: &[f64], work, forced| {
-                if let Some(judged) = history.observe((iteration, time, stage), impulses, work, forced) {
-                    keep_better(&mut self.best_recorded, impulses, judged.residual(), Some(judged));
+            let mut observe = |iteration, time, answer: Answer, work, forced| {
+                if let Some(judged) = history.observe((iteration, time, stage), answer, work, forced) {
+                    keep_better(&mut self.best_recorded, answer, judged.residual(), Some(judged));
                 }
             };
             let rows = self.current.len();
             method.replay(&mut |iteration, since, impulses| {
                 if iteration < self.iterations && impulses.len() == rows {
-                    observe(iteration, (began + since).min(time), impulses, None, false);
+                    observe(iteration, (began + since).min(time), (None, impulses), None, false);
                 }
             });
             method.impulses(&mut self.current);
-            observe(self.iterations, time, &self.current, Some(work), last);
+            let velocities = own_velocities(self.task, method);
+            observe(self.iterations, time, (velocities.as_deref(), &self.current), Some(work), last);
             for record in history.records[first_replayed..].iter_mut().filter(|record| record.work.is_none())
             {
                 record.work = method.work_at(record.iteration);
@@ -237,7 +256,12 @@ impl<'a> Run<'a> {
             self.task.machine.clock.paused(|time| {
                 let residual = self.best.as_ref().map_or(self.start.residual(), |best| best.residual);
                 let residual = residual.min(self.task.least_residual());
-                observer.0(Progress { iterations: self.iterations, seconds: time.as_secs_f64(), residual });
+                observer.0(Progress {
+                    iterations: self.iterations,
+                    seconds: time.as_secs_f64(),
+                    residual,
+                    factored: None,
+                });
                 self.next_report = time + REPORT_EVERY;
             });
         }
@@ -249,14 +273,17 @@ impl<'a> Run<'a> {
         let recorded = self.best_recorded.filter(|_| ending != Status::Converged);
         let mut winner = (None, self.start);
         for candidate in [self.best, recorded].into_iter().flatten() {
-            let evaluation = candidate.judged.unwrap_or_else(|| judge(task, &candidate.impulses));
+            let evaluation = candidate
+                .judged
+                .unwrap_or_else(|| judge(task, (candidate.velocities.as_deref(), &candidate.impulses)));
             let finite = evaluation.residual().is_finite() && evaluation.objective().is_finite();
             let converged = evaluation.meets(task.tolerance());
             if converged || (finite && evaluation.residual() <= winner.1.residual().min(f64::INFINITY)) {
-                winner = (Some(candidate.impulses), evaluation);
+                winner = (Some((candidate.velocities, candidate.impulses)), evaluation);
             }
         }
-        let (impulses, evaluation) = (winner.0.unwrap_or_else(|| task.start.clone()), winner.1);
+        let ((velocities, impulses), evaluation) =
+            (winner.0.unwrap_or_else(|| (None, task.start.clone())), winner.1);
         let status = match ending {
             _ if evaluation.meets(task.tolerance()) => Status::Converged,
             Status::Converged => Status::Stalled,
@@ -275,6 +302,7 @@ impl<'a> Run<'a> {
             iterations: self.iterations,
             work,
             impulses,
+            velocities,
             last: self.current,
             evaluation,
             history,

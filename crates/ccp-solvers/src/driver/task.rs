@@ -21,6 +21,12 @@ pub trait Method {
     /// Writes the current impulses, in the problem's row order. It must not alter later steps.
     fn impulses(&mut self, out: &mut [f64]);
 
+    /// The body velocities that go with those impulses, for a method that has its own. They are taken where M is
+    /// singular, or so nearly singular that M⁻¹(k + Dγ) would magnify the error in γ.
+    fn velocities(&mut self) -> Option<Vec<f64>> {
+        None
+    }
+
     /// The task's residual of the current impulses, if the method can compute it faster than the
     /// problem can. It decides when the driver checks, never whether the solve has converged.
     fn residual(&mut self) -> Option<f64> {
@@ -271,6 +277,20 @@ impl Task {
     /// The problem in scaled variables.
     pub(crate) fn system(&self, scaling: Scaling) -> Result<(System, Coupling), SolveError> {
         System::new(&self.problem, (self.model(), self.residual_kind()), scaling, &self.machine)
+    }
+
+    /// The same for a method that only multiplies by A, which it may do through solves with M's factor.
+    pub(crate) fn system_for_products(&self, scaling: Scaling) -> Result<(System, Coupling), SolveError> {
+        System::for_products(&self.problem, (self.model(), self.residual_kind()), scaling, &self.machine)
+    }
+
+    /// What a long factorization tells its progress to, and asks whether to stop.
+    pub(crate) fn watch_factorization(&self) -> impl Fn(f64) -> bool {
+        super::factoring::watch(
+            &self.options,
+            &self.machine.clock,
+            self.least_residual().min(self.start_evaluation.residual()),
+        )
     }
 
     /// A method that ends at once for lack of time, and says why.

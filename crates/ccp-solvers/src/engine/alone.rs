@@ -4,7 +4,7 @@ use crate::driver::{Method, Step, Task};
 use crate::error::SolveError;
 use crate::linear::{NewtonMatrix, Plan};
 use crate::support::small::Vec3;
-use crate::system::{Scaling, Setup, System};
+use crate::system::{Coupling, Scaling, Setup, System};
 
 pub(crate) trait Engine: Send {
     /// Runs one iteration.
@@ -49,7 +49,23 @@ pub(crate) fn run_alone<'a, E: Engine + 'a>(
     scaling: Scaling,
     make: impl FnOnce(Setup) -> Result<E, SolveError>,
 ) -> Result<Box<dyn Method + 'a>, SolveError> {
-    let (system, coupling) = task.system(scaling)?;
+    run_on(task, task.system(scaling)?, make)
+}
+
+/// The same for an engine that only multiplies by A.
+pub(crate) fn run_on_products<'a, E: Engine + 'a>(
+    task: &Task,
+    scaling: Scaling,
+    make: impl FnOnce(Setup) -> Result<E, SolveError>,
+) -> Result<Box<dyn Method + 'a>, SolveError> {
+    run_on(task, task.system_for_products(scaling)?, make)
+}
+
+fn run_on<'a, E: Engine + 'a>(
+    task: &Task,
+    (system, coupling): (System, Coupling),
+    make: impl FnOnce(Setup) -> Result<E, SolveError>,
+) -> Result<Box<dyn Method + 'a>, SolveError> {
     let engine = make(Setup { system: &system, coupling: &coupling, machine: &task.machine })?;
     Ok(Box::new(Alone { system, engine }))
 }

@@ -20,8 +20,9 @@ pub(crate) mod newton;
 mod readout;
 pub(crate) mod smoothed;
 pub(crate) mod smoother;
+pub(crate) mod splitting;
 pub(crate) mod sweeps;
 pub(crate) mod velocities;
 
-pub(crate) use alone::{Engine, newton_matrix, run_alone};
+pub(crate) use alone::{Engine, newton_matrix, run_alone, run_on_products};
 pub(crate) use readout::Readout;

@@ -91,7 +91,7 @@ fn number_nodes(pattern: &Pattern, sequence: &[u32]) -> (Vec<u32>, usize) {
     let uncrowded = degrees.iter().filter(|&&degree| degree <= CROWDED).count();
     let (mut numbers, mut next) = (vec![NONE; degrees.len()], [0, uncrowded as u32]);
     for blocks in sequence.chunks(GROUP) {
-        pattern.reads().prefetch(blocks);
+        crate::support::prefetch_lists(pattern.reads(), blocks);
         for &node in blocks.iter().flat_map(|&block| pattern.reads().get(block as usize)) {
             if numbers[node as usize] == NONE {
                 let next = &mut next[usize::from(degrees[node as usize] > CROWDED)];

@@ -53,6 +53,7 @@ pub(super) fn coupling(
 ) -> Result<Uploaded, SolveError> {
     match setup.coupling {
         Coupling::Bodies(bodies) => upload_bodies(arrays, bodies, layout, setup.machine.parallel),
+        Coupling::Solves(_) => unreachable!("the device's methods form B"),
         Coupling::Matrix(matrix) => upload_matrix(arrays, matrix, &layout.levels.items, is_gradient),
     }
 }

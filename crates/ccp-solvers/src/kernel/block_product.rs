@@ -44,6 +44,7 @@ dispatch!(fn multiply = multiply_with(coupling: &Coupling, x: &[Vec3], out: &mut
 #[inline(always)]
 fn multiply_with<V: Wide>(coupling: &Coupling, x: &[Vec3], out: &mut [Vec3], nodes: &mut Vec<Lanes>) {
     match coupling {
+        Coupling::Solves(solves) => solves.multiply(x, out),
         Coupling::Matrix(matrix) => {
             #[cfg(test)]
             crate::support::calls::add(true);

@@ -34,7 +34,7 @@ impl<'a> Colouring<'a> {
         used.resize(pattern.resources(), 0);
         let written = |block: &u32| pattern.written(*block as usize);
         let colour = |group: &[u32]| {
-            pattern.reads().prefetch(group);
+            crate::support::prefetch_lists(pattern.reads(), group);
             let read = group.iter().flat_map(|&block| pattern.reads().get(block as usize));
             let colour = read.fold(0, |taken, &resource| taken | used[resource as usize]).trailing_ones();
             group.iter().flat_map(written).for_each(|&at| used[at as usize] |= 1u64.unbounded_shl(colour));

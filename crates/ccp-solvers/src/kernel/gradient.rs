@@ -114,7 +114,6 @@ impl Packed {
         next: &mut Point,
         spread: &mut Vec<Four>,
     ) -> [f64; 3] {
-        let sliced = matrix.sliced(&self.layout);
         spread.resize(LANES * self.len(), Four::default());
         let (x, lines) = (Shared::new(&mut next.x), Shared::new(spread.as_chunks_mut().0));
         let [square, uphill] = sum_over(&self.layout.chunks, self.parallel, &|packs| {
@@ -125,6 +124,14 @@ impl Packed {
                 added(sums, pass(self.isa, self, step, run.start, x, lines))
             })
         });
+        if let Some(solves) = &self.solves {
+            self.solve_for_image(solves, next);
+            let mut change = step.current.clone();
+            self.combine_points(1.0 + step.momentum, &mut change, -step.momentum, step.previous);
+            self.combine_points(-1.0, &mut change, 1.0, next);
+            return [square, self.dot(&change.x, change.image.as_chunks().0), uphill];
+        }
+        let sliced = matrix.sliced(&self.layout);
         let (x, image) = (&next.x, Shared::new(next.image.as_chunks_mut().0));
         let [curvature] = sum_over(&self.layout.chunks, self.parallel, &|packs| {
             // SAFETY: chunks do not overlap, and `spread` was just given its size.

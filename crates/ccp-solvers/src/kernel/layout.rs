@@ -149,7 +149,7 @@ impl<'a> Packer<'a> {
 
     fn add_chunk(&mut self, blocks: &[u32]) -> Range<usize> {
         let first = self.packs.len();
-        self.pattern.reads().prefetch(blocks);
+        crate::support::prefetch_lists(self.pattern.reads(), blocks);
         let mut by_colour = |run: usize| {
             let (colours, per_run) = (self.colouring.of_runs(blocks, 1), COLOURS + 1);
             let groups =

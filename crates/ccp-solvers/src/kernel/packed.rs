@@ -12,7 +12,7 @@ use super::packed_matrix::PackedMatrix;
 use super::simd::Lanes;
 use crate::support::small::Vec3;
 use crate::support::{Isa, Tally, large_zeros};
-use crate::system::{Coupling, Setup};
+use crate::system::{Coupling, Setup, Solves};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Terms {
@@ -34,6 +34,8 @@ pub(super) enum PackedCoupling {
 pub(crate) struct Packed {
     pub(super) layout: Arc<Layout>,
     pub(super) coupling: PackedCoupling,
+    /// If A's products go through solves, `coupling` has its diagonal alone.
+    pub(super) solves: Option<Arc<Solves>>,
     pub(super) terms: Box<[Terms]>,
     pub(super) set: Friction,
     pub(super) stacks: StackLaws,
@@ -60,7 +62,11 @@ impl Packed {
             classes.of_block[span.blocks].fill(class);
         }
         let layout = Layout::kept(&system.pattern, order, &classes, machine.workspace.as_ref());
+        let solves = if let Coupling::Solves(solves) = coupling { Some(solves.clone()) } else { None };
         let coupling = match (coupling, &ratios) {
+            (Coupling::Solves(solves), _) => {
+                PackedCoupling::Matrix(PackedMatrix::new(&solves.diagonal, &layout, false))
+            }
             (Coupling::Bodies(bodies), Some(ratios)) => {
                 let is_loose = |block: usize| classes.of_block[block] % 2 == 1;
                 PackedCoupling::Bodies(PackedBodies::new(bodies, &layout, ratios, is_loose))
@@ -84,7 +90,7 @@ impl Packed {
         let stacks = StackLaws::new(&system.blocks, &layout.packs, (shapes, &shape_of));
         let parallel = machine.parallel && layout.chunks.len() > 1;
         let (terms, coulomb, isa) = (terms.into_boxed_slice(), system.coulomb, machine.isa);
-        Self { layout, coupling, terms, set, stacks, coulomb, isa, parallel, tally: setup.tally() }
+        Self { layout, coupling, solves, terms, set, stacks, coulomb, isa, parallel, tally: setup.tally() }
     }
 
     /// The same system with the relaxed model's steps.

@@ -9,7 +9,9 @@ use super::pack_law;
 use super::packed::{Packed, PackedCoupling};
 use super::shared::{Reader, Shared, sum_over};
 use super::simd::{Lanes, Wide, dispatch};
+use crate::support::small::Vec3;
 use crate::support::{large_vec, large_zeros};
+use crate::system::Solves;
 
 /// Cache lines of a plain pass that repay handing them to another thread.
 const LINES_PER_TASK: usize = 4096;
@@ -59,6 +61,9 @@ impl Packed {
     pub(crate) fn refresh(&self, point: &mut Point) {
         self.check(point);
         self.tally.product();
+        if let Some(solves) = &self.solves {
+            return self.solve_for_image(solves, point);
+        }
         point.image.fill(Lanes::default());
         let (x, image) = (&point.x, Shared::new(&mut point.image));
         for phase in &self.layout.phases {
@@ -67,6 +72,14 @@ impl Packed {
                 image_chunk(self.isa, self, packs.clone(), x, image)
             });
         }
+    }
+
+    pub(super) fn solve_for_image(&self, solves: &Solves, point: &mut Point) {
+        let (mut x, mut product) =
+            (vec![Vec3::ZERO; solves.diagonal.len()], vec![Vec3::ZERO; solves.diagonal.len()]);
+        self.unpack(&point.x, &mut x);
+        solves.multiply(&x, &mut product);
+        self.pack_into(point.image.as_chunks_mut().0, |block| product[block]);
     }
 
     /// Writes Ax, plus q if `loaded`.

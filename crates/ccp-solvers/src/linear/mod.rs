@@ -11,7 +11,6 @@ mod assembly;
 mod elimination;
 mod factorization;
 mod newton_matrix;
-mod ordering;
 mod pivot;
 mod plan;
 mod strategy;

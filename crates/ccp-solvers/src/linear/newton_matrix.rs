@@ -44,6 +44,7 @@ impl NewtonMatrix {
         let (parallel, workspace) = (machine.parallel, machine.workspace.as_ref());
         let dual = |matrix| Space::Dual(DualFactor::new(matrix, strategy.build(graph, parallel, workspace)));
         let space = match coupling {
+            Coupling::Solves(_) => return None,
             Coupling::Matrix(matrix) => dual(matrix.clone()),
             Coupling::Bodies(bodies) if !plan.is_primal => {
                 dual(Arc::new(BlockMatrix::from_bodies(bodies, &system.blocks)))

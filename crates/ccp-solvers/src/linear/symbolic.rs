@@ -1,6 +1,7 @@
 //! The pattern of a factor, block by block.
 
-use super::ordering::Ordering;
+use ccp_core::Ordering;
+
 use crate::support::{Lists, NONE};
 
 /// The pattern of a factor's lower triangle, in elimination order.

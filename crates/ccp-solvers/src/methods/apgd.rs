@@ -1,7 +1,7 @@
 //! Accelerated projected gradient descent, tuned.
 
 use crate::engine::nesterov::ApgdEngine;
-use crate::engine::run_alone;
+use crate::engine::run_on_products;
 use crate::gpu::{self, Iteration};
 use crate::system::Scaling;
 use crate::{Capabilities, Method, SolveError, Solver, Task};
@@ -25,7 +25,7 @@ impl Solver for Apgd {
         if task.is_on_gpu() {
             return gpu::start(task, Scaling::Anisotropic, Iteration::Apgd);
         }
-        run_alone(task, Scaling::Anisotropic, |setup| {
+        run_on_products(task, Scaling::Anisotropic, |setup| {
             Ok(ApgdEngine::new(setup, &setup.system.read(task.start())))
         })
     }

@@ -1,7 +1,7 @@
 //! APGD as published by Melanz, Mazhar and Negrut.
 
 use crate::engine::nesterov::Nesterov;
-use crate::engine::{Engine, run_alone};
+use crate::engine::{Engine, run_on_products};
 use crate::kernel::{Order, Packed, Product, Triple};
 use crate::support::small::{self, Vec3};
 use crate::system::{Scaling, Setup, System};
@@ -24,7 +24,7 @@ impl Solver for ApgdClassic {
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
-        run_alone(task, Scaling::Uniform, |setup| {
+        run_on_products(task, Scaling::Uniform, |setup| {
             let system = setup.system;
             // The Coulomb term goes into q between iterations, not into the step.
             let packed = Packed::new(setup, Order::Any).relaxed();

@@ -8,7 +8,7 @@ use crate::{Capabilities, Method, Options, Solution, SolveError, Solver, Task, a
 
 /// The default solver, which has no settings. Small and compliant problems go to Newton's method on the
 /// velocities. On the others, and where that fails, it runs accelerated sweeps while they converge
-/// fast, and factorizes, island by island, only where that pays and fits in memory.
+/// fast, and factorizes, island by island, only where that pays and fits in memory. Deformable bodies go to the splitting.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Auto {}
@@ -29,7 +29,7 @@ impl Solver for Auto {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities::default().with_forms(Form::ALL).with_any_law().with_gpu()
+        Capabilities::default().with_forms(Form::ALL).with_any_law().with_gpu().with_singular_m()
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {

@@ -1,6 +1,6 @@
 //! The spectral projected gradient (Barzilai and Borwein; Birgin, Martínez and Raydan).
 
-use crate::engine::{Engine, Readout, run_alone};
+use crate::engine::{Engine, Readout, run_on_products};
 use crate::kernel::{Order, Packed, Point, Triple};
 use crate::support::small::Vec3;
 use crate::system::{Scaling, System};
@@ -27,7 +27,7 @@ impl Solver for BarzilaiBorwein {
     }
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
-        run_alone(task, Scaling::Anisotropic, |setup| {
+        run_on_products(task, Scaling::Anisotropic, |setup| {
             let system = setup.system;
             let (packed, mut start) = (Packed::new(setup, Order::Any), system.read(task.start()));
             system.project(&mut start);

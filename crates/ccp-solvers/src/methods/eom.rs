@@ -47,7 +47,7 @@ pub(super) fn start<'a>(task: &Task) -> Result<Box<dyn Method + 'a>, SolveError>
         Coupling::Bodies(bodies) => {
             Ok(normal_map(setup.system, bodies.clone(), newton_matrix("the eom form", setup, task)?, task))
         }
-        Coupling::Matrix(_) => Err(SolveError::Unsupported(
+        Coupling::Matrix(_) | Coupling::Solves(_) => Err(SolveError::Unsupported(
             "the eom form needs M and D, and a compliance that is diagonal; this problem has the dual form"
                 .into(),
         )),

@@ -1,6 +1,6 @@
 //! Projected Jacobi (Anitescu and Tasora).
 
-use crate::engine::{Engine, Readout, run_alone};
+use crate::engine::{Engine, Readout, run_on_products};
 use crate::kernel::{GradientStep, Order, Packed, Point, StepScratch};
 use crate::settings::require;
 use crate::support::small::Vec3;
@@ -48,7 +48,7 @@ impl Solver for Jacobi {
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
         self.check()?;
-        run_alone(task, Scaling::Isotropic, |setup| {
+        run_on_products(task, Scaling::Isotropic, |setup| {
             let system = setup.system;
             let packed = Packed::new(setup, Order::Any);
             let omega = self.omega.unwrap_or_else(|| largest_eigenvalue(&packed).recip());

@@ -19,6 +19,7 @@ mod nsgs;
 mod pgs;
 mod pivoting;
 mod reference;
+mod splitting;
 mod stabilizer;
 #[cfg(test)]
 mod tests;
@@ -43,4 +44,5 @@ pub(crate) use nsgs::Nsgs;
 pub use pgs::Pgs;
 pub(crate) use pivoting::{ActiveSet, Lemke};
 pub use reference::reference;
+pub(crate) use splitting::Splitting;
 pub(crate) use velocity_newton::VelocityNewton;

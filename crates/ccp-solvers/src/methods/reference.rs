@@ -13,7 +13,7 @@ const POLISH_STEPS: usize = 30;
 
 /// Solves as accurately as rounding allows, for velocity errors and tests: Clarabel, then Newton's
 /// polish. Where that falls short, and under Coulomb's model, which Clarabel does not have, `auto`
-/// carries on. Without the feature `clarabel`, `ipm` takes its place.
+/// carries on. It also takes an M that is coupled or nearly singular. Without the feature `clarabel`, `ipm` takes its place.
 ///
 /// It aims at 1e-12 and reports `Converged` if it meets the options' own tolerance. Of the other
 /// options it reads the model, friction set, residual, time and memory limits, threads and cancellation.
@@ -39,6 +39,16 @@ pub fn reference(problem: &Problem, options: &Options) -> Result<Solution, Solve
         (&polish, TOLERANCE, Some(POLISH_STEPS), 0.5),
         (&auto, TOLERANCE, None, 1.0),
     ];
+    if problem.has_coupled_m() || problem.has_weak_m() {
+        // Its velocities are part of the answer, and no warm start carries them.
+        let solution =
+            auto.solve(&problem, &Options { time_limit: options.time_limit, ..base }.tolerance(TOLERANCE))?;
+        let status =
+            if solution.residual() <= options.tolerance { Status::Converged } else { solution.status() };
+        let work = Work::new(solution.products().unwrap_or(0), solution.factorizations().unwrap_or(0));
+        let (seconds, iterations) = (solution.seconds(), solution.iterations());
+        return Ok(as_reference(solution, status, seconds, (iterations, work)));
+    }
     let skipped = if problem.model() == Model::Coulomb { 2 } else { 0 };
     for (solver, tolerance, max_iterations, share) in stages.into_iter().skip(skipped) {
         let left =

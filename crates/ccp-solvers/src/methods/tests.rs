@@ -44,8 +44,9 @@ fn declared_and_seen(name: &str, problem: Problem) -> (usize, usize) {
 #[test]
 fn each_solver_declares_the_products_that_its_operator_saw() {
     let registry = Registry::default();
-    // Clarabel multiplies inside its own library, and the multigrid has an operator of its own.
-    let entries = registry.entries().iter().filter(|entry| !["clarabel", "amg"].contains(&entry.name()));
+    // Clarabel multiplies inside its own library, and the multigrid and the splitting have operators of their own.
+    let entries =
+        registry.entries().iter().filter(|entry| !["clarabel", "amg", "splitting"].contains(&entry.name()));
     for entry in entries {
         let set =
             [Friction::Cone, Friction::Pyramid].into_iter().find(|&set| entry.capabilities().takes(set));

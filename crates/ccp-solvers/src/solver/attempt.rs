@@ -31,7 +31,7 @@ pub(super) struct Staged;
 
 impl Starter for Staged {
     fn method<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
-        auto::start_stages(task)
+        auto::start_after_opening(task)
     }
 }
 
@@ -116,9 +116,11 @@ pub(super) fn find_conflict(task: &Task, outcome: &Outcome) -> Option<Certificat
 }
 
 pub(super) fn solution(solver: String, task: Task, outcome: Outcome, seconds: f64) -> Solution {
-    let Outcome { status, iterations, work, impulses, evaluation, history, certificate, .. } = outcome;
+    let Outcome { status, iterations, work, impulses, velocities, evaluation, history, certificate, .. } =
+        outcome;
     let (residual_kind, began) = (task.residual_kind(), task.machine.clock.elapsed());
-    let velocities = task.judge().body_velocities(&task.problem, &impulses, Vec::new());
+    let velocities =
+        velocities.or_else(|| task.judge().body_velocities(&task.problem, &impulses, Vec::new()));
     Solution::from_parts(ccp_core::SolutionParts {
         status,
         solver,

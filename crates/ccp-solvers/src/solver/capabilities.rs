@@ -1,13 +1,13 @@
 //! Which models, forms and friction sets a solver takes.
 
-use ccp_core::{Device, Form, Friction, Model, Problem};
+use ccp_core::{Device, Form, Friction, Model, Problem, Residual};
 
 use crate::error::SolveError;
 use crate::options::Options;
 
 /// The built-in solvers that take any law.
 const ANY_LAW: &str =
-    "auto, apgd, pgs, apgs, nsgs, jacobi, bb, admm, newton, velocity-newton, ipm and clarabel";
+    "auto, apgd, pgs, apgs, nsgs, jacobi, bb, admm, splitting, newton, velocity-newton, ipm and clarabel";
 
 /// One set of each kind, as `ccp solvers` names them.
 const SETS: [(&str, Friction); 7] = [
@@ -40,6 +40,7 @@ pub struct Capabilities {
     friction: fn(Friction) -> bool,
     any_law: bool,
     gpu: bool,
+    singular_m: bool,
 }
 
 /// All that the choice of a model, a form and a friction set needs to know of a problem.
@@ -62,6 +63,7 @@ impl Default for Capabilities {
             friction: |_| true,
             any_law: false,
             gpu: false,
+            singular_m: false,
         }
     }
 }
@@ -102,6 +104,40 @@ impl Capabilities {
     /// Whether the method takes [`Device::Gpu`].
     pub fn runs_on_gpu(&self) -> bool {
         self.gpu
+    }
+
+    /// The method takes a singular M, and has [velocities](crate::Method::velocities) of its own.
+    #[must_use]
+    pub fn with_singular_m(self) -> Self {
+        Self { singular_m: true, ..self }
+    }
+
+    /// What can be refused only once M is factored.
+    pub(crate) fn check_mass(
+        &self,
+        solver: &str,
+        problem: &Problem,
+        options: &Options,
+    ) -> Result<(), SolveError> {
+        let has_loop =
+            self.outer_loop.is_some() && options.model.unwrap_or(problem.model()) == Model::Coulomb;
+        let cause = if problem.free_motions() == 0 {
+            return Ok(());
+        } else if !self.singular_m
+            || has_loop
+            || self.form.or(options.form).is_some_and(|form| form != Form::Primal)
+        {
+            format!(
+                "{solver} needs M⁻¹ here, but M is singular; auto and splitting take that, in their own form"
+            )
+        } else if options.device == Device::Gpu {
+            "the GPU needs M⁻¹, but M is singular; use the device cpu".into()
+        } else if options.residual != Residual::Scaled {
+            format!("the {} residual needs M⁻¹, but M is singular; use the scaled one", options.residual)
+        } else {
+            return Ok(());
+        };
+        Err(SolveError::Unsupported(cause))
     }
 
     /// Whether the method takes cones that are not plain.

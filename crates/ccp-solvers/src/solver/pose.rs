@@ -3,16 +3,19 @@
 use ccp_core::{Friction, Problem};
 
 use super::attempt::{Staged, solve_inner};
+use crate::driver::factor_m;
 use crate::error::SolveError;
 use crate::options::Options;
+use crate::support::Clock;
 
 /// Tighter than the default, so that the bounds do not limit an answer's digits.
 const ESTIMATE_TOLERANCE: f64 = 1e-10;
 
 /// The problem that a solve with these options judges its answer by: with their model and friction
-/// set. Fixed bounds without a normal estimate get theirs from a frictionless solve.
+/// set. Fixed bounds without a normal estimate get theirs from a frictionless solve. A coupled M is factored.
 #[doc(hidden)]
 pub fn pose(problem: &Problem, options: &Options) -> Result<Problem, SolveError> {
+    factor_m(problem, options, &Clock::start(options.time_limit, options.cancel.clone()))?;
     pose_noting(problem, options, &mut Vec::new())
 }
 

@@ -2,7 +2,6 @@
 
 mod clock;
 mod isa;
-mod lists;
 mod machine;
 mod memory;
 mod pages;
@@ -11,13 +10,13 @@ pub(crate) mod square;
 mod tally;
 mod workspace;
 
+pub(crate) use ccp_core::{Lists, NONE};
 pub use clock::Cancel;
 pub(crate) use clock::Clock;
 pub(crate) use isa::{Isa, Level};
-pub(crate) use lists::{Lists, NONE};
 pub(crate) use machine::Machine;
 pub(crate) use memory::{Lease, Memory};
-pub(crate) use pages::{large_vec, large_zeros, prefetch};
+pub(crate) use pages::{large_vec, large_zeros, prefetch, prefetch_lists};
 pub(crate) use tally::Tally;
 #[cfg(test)]
 pub(crate) use tally::calls;

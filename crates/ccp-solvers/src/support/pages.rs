@@ -4,6 +4,11 @@
 // Both hints belong to the kernels; the set-up shares them.
 #![allow(unsafe_code)]
 
+use super::Lists;
+
+/// Short lists that the second-level cache holds.
+const CACHED_LISTS: usize = 1 << 14;
+
 /// An empty vector with this capacity.
 pub(crate) fn large_vec<T>(capacity: usize) -> Vec<T> {
     let vector: Vec<T> = Vec::with_capacity(capacity);
@@ -26,6 +31,16 @@ pub(crate) fn large_zeros<T: Clone + Default>(length: usize) -> Vec<T> {
     let mut vector = large_vec(length);
     vector.resize(length, T::default());
     vector
+}
+
+/// Asks for some lists, whose cache misses then overlap.
+#[inline]
+pub(crate) fn prefetch_lists(all: &Lists, lists: &[u32]) {
+    if all.len() > CACHED_LISTS && lists.len() > 1 {
+        let starts = all.starts();
+        lists.iter().for_each(|&list| prefetch(&starts[list as usize]));
+        lists.iter().for_each(|&list| prefetch(all.items.as_ptr().wrapping_add(starts[list as usize])));
+    }
 }
 
 /// Asks for the cache line at this address, which need not be valid.

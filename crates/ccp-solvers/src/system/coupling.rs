@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ccp_core::Problem;
 
-use super::{Block, BlockMatrix, Bodies, Pattern};
+use super::{Block, BlockMatrix, Bodies, Pattern, Solves};
 use crate::error::SolveError;
 use crate::support::Machine;
 use crate::support::small::Mat3;
@@ -16,17 +16,47 @@ const BYTES_PER_ENTRY: usize = 32;
 /// Less than any machine takes to form an entry and use it once.
 const LEAST_TIME_PER_ENTRY: Duration = Duration::from_nanos(10);
 
+/// Entries of a coupled M's factor that forming B reads in a second, that it may read whatever the time limit, and at most.
+const READS_PER_SECOND: f64 = 5e8;
+const FEW_READS: usize = 20_000_000;
+const MOST_READS: usize = 2_000_000_000;
+/// B may have so many entries, or this many times those of D.
+const MOST_B_ENTRIES: usize = 20_000_000;
+const FILL: usize = 20;
+
 /// How blocks act on each other. Clones share the values.
 #[derive(Debug, Clone)]
 pub(crate) enum Coupling {
     Matrix(Arc<BlockMatrix>),
     /// A = BᵀB + a diagonal.
     Bodies(Arc<Bodies>),
+    /// Only for the methods that do nothing but multiply by A.
+    Solves(Arc<Solves>),
+}
+
+/// Refuses to form B = L⁻¹D where a coupled M fills it in.
+pub(crate) fn check_room_for_b(problem: &Problem, machine: &Machine) -> Result<(), SolveError> {
+    let Some(d) = problem.d().filter(|_| problem.has_coupled_m()) else { return Ok(()) };
+    let in_time =
+        machine.clock.left().map_or(usize::MAX, |left| (left.as_secs_f64() * READS_PER_SECOND) as usize);
+    let entries = problem.unit_mass_entries(MOST_READS.min(in_time.max(FEW_READS)).max(FILL * d.nnz()));
+    let fits = |entries: &usize| {
+        *entries <= MOST_B_ENTRIES.max(FILL * d.nnz())
+            && machine.memory.has_room(entries.saturating_mul(BYTES_PER_ENTRY))
+    };
+    entries.filter(fits).map(|_| ()).ok_or_else(|| {
+        SolveError::Unsupported(
+            "this solver needs N or L⁻¹D entry by entry, and M couples too much to form them within the limits; \
+             auto, splitting, apgd, bb, cpg and jacobi work through solves with M's factor"
+                .into(),
+        )
+    })
 }
 
 /// Refuses to form N where it does not fit in memory, and says whether it can be done in time.
 /// The refusal starts with `who`, such as "amg forms".
 pub(crate) fn check_room_for_n(problem: &Problem, machine: &Machine, who: &str) -> Result<bool, SolveError> {
+    check_room_for_b(problem, machine)?;
     let entries = problem.n_entries();
     let bytes = entries.saturating_mul(BYTES_PER_ENTRY);
     if !machine.memory.has_room(bytes) {
@@ -41,6 +71,7 @@ pub(crate) fn check_room_for_n(problem: &Problem, machine: &Machine, who: &str) 
 
 impl Coupling {
     pub(crate) fn new(problem: &Problem, blocks: &[Block], machine: &Machine) -> Result<Self, SolveError> {
+        check_room_for_b(problem, machine)?;
         if let Some(bodies) = Bodies::new(problem, blocks) {
             return Ok(Self::Bodies(Arc::new(bodies)));
         }
@@ -51,8 +82,23 @@ impl Coupling {
         Ok(Self::Matrix(Arc::new(BlockMatrix::new(&problem.assemble_n(), blocks))))
     }
 
+    /// B where a product with it costs less than a solve with M's factor, and forming it no more than some.
+    pub(super) fn for_products(
+        problem: &Problem,
+        blocks: &[Block],
+        machine: &Machine,
+    ) -> Result<Self, SolveError> {
+        let solve = problem.m_factor_entries() + problem.d().map_or(0, |d| d.nnz());
+        let is_cheap = || problem.unit_mass_entries(FILL * solve).is_some_and(|entries| entries <= 2 * solve);
+        match !problem.has_coupled_m() || is_cheap() {
+            true => Self::new(problem, blocks, machine),
+            false => Ok(Self::Solves(Arc::new(Solves::new(problem, blocks)))),
+        }
+    }
+
     pub(super) fn pattern(&self) -> Pattern {
         match self {
+            Self::Solves(solves) => Pattern::of_matrix(solves.diagonal.pattern().clone()),
             Self::Matrix(matrix) => Pattern::of_matrix(matrix.pattern().clone()),
             Self::Bodies(bodies) => {
                 Pattern::of_bodies(bodies.nodes.clone(), bodies.node_count, bodies.narrow)
@@ -75,6 +121,7 @@ impl Coupling {
         match self {
             Self::Matrix(matrix) => matrix.columns(row)[column - first].transposed(),
             Self::Bodies(bodies) => bodies.own_block(row, column),
+            Self::Solves(solves) => solves.diagonal.columns(row)[column - first].transposed(),
         }
     }
 
@@ -88,6 +135,7 @@ impl Coupling {
         match self {
             Self::Matrix(matrix) => matrix.is_symmetric(),
             Self::Bodies(bodies) => bodies.is_symmetric(),
+            Self::Solves(solves) => solves.is_symmetric(),
         }
     }
 
@@ -96,6 +144,7 @@ impl Coupling {
     pub(super) fn restricted(&self, members: &[u32], numbers: &mut [u32]) -> Self {
         match self {
             Self::Bodies(bodies) => Self::Bodies(Arc::new(bodies.restricted(members, numbers))),
+            Self::Solves(_) => unreachable!("only methods that form A take it apart"),
             Self::Matrix(matrix) => {
                 members.iter().zip(0..).for_each(|(&block, place)| numbers[block as usize] = place);
                 Self::Matrix(Arc::new(matrix.restricted(members, numbers)))

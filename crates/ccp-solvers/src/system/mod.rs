@@ -13,6 +13,7 @@ mod node_runs;
 mod pattern;
 mod residual;
 mod search;
+mod solves;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,11 +23,12 @@ use ccp_core::{Judge, Model, Problem, Residual};
 use block::Reshaping;
 pub(crate) use block::{Block, Scaling};
 pub(crate) use bodies::{Bodies, Piece};
-pub(crate) use coupling::{Coupling, check_room_for_n};
+pub(crate) use coupling::{Coupling, check_room_for_b, check_room_for_n};
 pub(crate) use matrix::BlockMatrix;
 pub(crate) use pattern::Pattern;
 pub(crate) use residual::ResidualScale;
 pub(crate) use search::Search;
+pub(crate) use solves::Solves;
 
 use crate::error::SolveError;
 use crate::law::Law;
@@ -70,12 +72,31 @@ pub(crate) struct Span {
 }
 
 impl System {
-    /// Fails only if N must be formed and does not fit.
+    /// Fails only if N or B must be formed and does not fit.
     pub(crate) fn new(
+        problem: &Problem,
+        posed: (Model, Residual),
+        scaling: Scaling,
+        machine: &Machine,
+    ) -> Result<(Self, Coupling), SolveError> {
+        Self::coupled_by(problem, posed, scaling, |blocks| Coupling::new(problem, blocks, machine))
+    }
+
+    /// The same for a method that only multiplies by A.
+    pub(crate) fn for_products(
+        problem: &Problem,
+        posed: (Model, Residual),
+        scaling: Scaling,
+        machine: &Machine,
+    ) -> Result<(Self, Coupling), SolveError> {
+        Self::coupled_by(problem, posed, scaling, |blocks| Coupling::for_products(problem, blocks, machine))
+    }
+
+    fn coupled_by(
         problem: &Problem,
         (model, kind): (Model, Residual),
         scaling: Scaling,
-        machine: &Machine,
+        couple: impl FnOnce(&[Block]) -> Result<Coupling, SolveError>,
     ) -> Result<(Self, Coupling), SolveError> {
         let mut judge = Judge::default();
         judge.prepare(problem, kind);
@@ -88,7 +109,7 @@ impl System {
                 block.law = block.law.rescaled(|_| unit.recip());
             }
         }
-        let coupling = Coupling::new(problem, &blocks, machine)?;
+        let coupling = couple(&blocks)?;
         let (residual_scale, coulomb) = (ResidualScale::new(kind, unit / divisor), model == Model::Coulomb);
         let (pattern, whole) = (coupling.pattern(), blocks.len());
         Ok((Self { blocks, pattern, coulomb, residual_scale, reshaping, unit, whole }, coupling))

@@ -10,7 +10,7 @@ const CLOSED: u8 = 2;
 
 /// Appends the items of some lists that this pass has not seen, without a branch on each.
 fn add_unseen(lists: &Lists, chosen: &[u32], (seen, pass): (&mut [u8], u8), out: &mut Vec<u32>) {
-    lists.prefetch(chosen);
+    crate::support::prefetch_lists(lists, chosen);
     let mut end = out.len();
     out.resize(end + chosen.iter().map(|&list| lists.range(list as usize).len()).sum::<usize>(), 0);
     for &list in chosen {
@@ -50,7 +50,7 @@ impl<'a> Search<'a> {
 
     /// These blocks in the order of a search from their edge that never leaves them.
     pub(crate) fn within(&mut self, blocks: &[u32]) -> Vec<u32> {
-        self.reads.prefetch(blocks);
+        crate::support::prefetch_lists(&self.reads, blocks);
         for &block in blocks {
             self.block_seen[block as usize] = 0;
             if self.by_node.is_some() {

@@ -178,6 +178,10 @@ impl Method for Running<'_> {
         }
     }
 
+    fn velocities(&mut self) -> Option<Vec<f64>> {
+        self.successor.as_mut()?.velocities()
+    }
+
     fn residual(&mut self) -> Option<f64> {
         self.successor.as_mut()?.residual()
     }

@@ -252,7 +252,7 @@ impl VelocityNewton {
 fn load_with<V: Wide>(newton: &mut VelocityNewton, start: Start, budget: Budget) -> Option<()> {
     let Start { problem, coulomb, judge, impulses, residual } = start;
     newton.laws.load(problem.cones(), coulomb, &newton.row_compliance);
-    let mass = (problem.m()?, problem.unsymmetric_columns().is_none());
+    let mass = (problem.m()?, problem.has_symmetric_m());
     newton.hessian.load(mass, problem.d()?, &newton.laws.places, budget)?;
     let is_cold = impulses.iter().all(|&impulse| impulse == 0.0);
     newton.load_metrics::<V>(problem, judge, if is_cold { COLD_PROBE } else { WARM_PROBE });

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
+use ccp_core::Ordering;
+
 use super::elimination::BlockFactor;
 use super::factorization::Factorization;
-use super::ordering::Ordering;
 use super::supernodal::{Panels, STRIP_ROWS, Structure, SupernodalFactor};
 use super::symbolic::Symbolic;
 use crate::kernel::simd::Column;
 use crate::support::{Lists, NONE, Workspace, kept};
 
-/// Nanoseconds of nested dissection, for each item of the graph and each halving of it.
-const DISSECTION_COST: f64 = 60.0;
 /// Dissection is tried if it takes at most this share of one factorization. On piles it saves a
 /// fifth to two thirds of each.
 const DISSECTION_SHARE: f64 = 0.3;
@@ -120,7 +119,7 @@ impl Strategy {
             }
         };
         consider(&mut best, ordering.clone(), false);
-        let dissection_cost = DISSECTION_COST * graph.items.len() as f64 * (graph.len() as f64).log2();
+        let dissection_cost = Ordering::dissection_cost(graph);
         if best.as_ref().is_none_or(|best| dissection_cost <= DISSECTION_SHARE * best.factor_cost)
             && let Some(ordering) = ordering.dissected(graph, most_blocks)
         {

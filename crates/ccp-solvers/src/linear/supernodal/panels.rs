@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use ccp_core::Ordering;
+
 use super::tile::STRIP_ROWS;
-use crate::linear::ordering::Ordering;
 
 /// The most blocks across a panel, which keeps a strip in the nearest cache.
 pub(super) const MOST_WIDTH: usize = 16;

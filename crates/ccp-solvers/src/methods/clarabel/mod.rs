@@ -11,7 +11,7 @@ use clarabel::solver::{DefaultInfo, DefaultSettings, DefaultSolver, IPSolver, So
 use program::Program;
 
 use crate::linear::Plan;
-use crate::system::{Scaling, check_room_for_n};
+use crate::system::{Scaling, check_room_for_b, check_room_for_n};
 use crate::{Capabilities, Method, SolveError, Solver, Step, Task};
 
 /// Our residual falls like this root of Clarabel's own measures: its 1e-8 is about our 1e-5.
@@ -44,6 +44,7 @@ impl Solver for Clarabel {
 
     fn start<'a>(&'a self, task: &'a Task) -> Result<Box<dyn Method + 'a>, SolveError> {
         let problem = task.problem();
+        check_room_for_b(problem, &task.machine)?;
         let wants_primal = task.form().map_or(problem.is_global(), |form| form == Form::Primal);
         let wants_primal = wants_primal && problem.unit_mass_columns().is_some();
         let mut in_time =

@@ -6,7 +6,7 @@ mod published;
 use descent::Descent;
 use published::Published;
 
-use crate::engine::run_alone;
+use crate::engine::run_on_products;
 use crate::system::Scaling;
 use crate::{Method, Settings, SolveError, Solver, Task};
 
@@ -67,9 +67,9 @@ fn is_published(settings: &mut Settings) -> Result<bool, SolveError> {
 
 fn start<'a>(task: &Task, published: bool, conjugate: bool) -> Result<Box<dyn Method + 'a>, SolveError> {
     if published {
-        run_alone(task, Scaling::Uniform, |setup| Ok(Published::new(setup, task.start(), conjugate)))
+        run_on_products(task, Scaling::Uniform, |setup| Ok(Published::new(setup, task.start(), conjugate)))
     } else {
-        run_alone(task, Scaling::Anisotropic, |setup| {
+        run_on_products(task, Scaling::Anisotropic, |setup| {
             Ok(Descent::new(setup, &setup.system.read(task.start()), conjugate))
         })
     }

@@ -1,30 +1,27 @@
 //! Lists of indices, stored back to back.
 
+#![allow(missing_docs, clippy::len_without_is_empty)]
+
 use std::ops::Range;
 
-use super::prefetch;
-
 /// Marks an index that is not there.
-pub(crate) const NONE: u32 = u32::MAX;
-
-/// Short lists that the second-level cache holds.
-const CACHED_LISTS: usize = 1 << 14;
+pub const NONE: u32 = u32::MAX;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Lists {
+pub struct Lists {
     starts: Vec<usize>,
-    pub(crate) items: Vec<u32>,
+    pub items: Vec<u32>,
 }
 
 impl Lists {
-    pub(crate) fn with_capacity(lists: usize, items: usize) -> Self {
+    pub fn with_capacity(lists: usize, items: usize) -> Self {
         let mut starts = Vec::with_capacity(lists + 1);
         starts.push(0);
         Self { starts, items: Vec::with_capacity(items) }
     }
 
     /// Sorts `(list, item)` pairs into lists, keeping their order within each.
-    pub(crate) fn group(lists: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
+    pub fn group(lists: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
         let mut starts = vec![0; lists + 2];
         pairs.clone().for_each(|(list, _)| starts[list as usize + 2] += 1);
         (2..lists + 2).for_each(|list| starts[list] += starts[list - 1]);
@@ -39,45 +36,38 @@ impl Lists {
     }
 
     /// Ends the list that the items pushed since the last call belong to.
-    pub(crate) fn close(&mut self) {
+    #[inline]
+    pub fn close(&mut self) {
         self.starts.push(self.items.len());
     }
 
-    pub(crate) fn len(&self) -> usize {
+    #[inline]
+    pub fn len(&self) -> usize {
         self.starts.len() - 1
     }
 
-    pub(crate) fn starts(&self) -> &[usize] {
+    #[inline]
+    pub fn starts(&self) -> &[usize] {
         &self.starts
     }
 
     #[inline(always)]
-    pub(crate) fn range(&self, list: usize) -> Range<usize> {
+    pub fn range(&self, list: usize) -> Range<usize> {
         self.starts[list]..self.starts[list + 1]
     }
 
     #[inline(always)]
-    pub(crate) fn get(&self, list: usize) -> &[u32] {
+    pub fn get(&self, list: usize) -> &[u32] {
         &self.items[self.range(list)]
     }
 
-    /// Asks for some lists, whose cache misses then overlap.
     #[inline]
-    pub(crate) fn prefetch(&self, lists: &[u32]) {
-        if self.len() > CACHED_LISTS && lists.len() > 1 {
-            lists.iter().for_each(|&list| prefetch(&self.starts[list as usize]));
-            lists
-                .iter()
-                .for_each(|&list| prefetch(self.items.as_ptr().wrapping_add(self.starts[list as usize])));
-        }
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u32]> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = &[u32]> + Clone {
         self.starts.windows(2).map(|ends| &self.items[ends[0]..ends[1]])
     }
 
     /// For each of `items` items, the lists that hold it, ascending.
-    pub(crate) fn transposed(&self, items: usize) -> Self {
+    pub fn transposed(&self, items: usize) -> Self {
         Self::group(
             items,
             self.iter().zip(0..).flat_map(|(list, at)| list.iter().map(move |&item| (item, at))),

@@ -7,7 +7,7 @@ use faer::sparse::SymbolicSparseColMatRef;
 use faer::sparse::linalg::amd;
 use feral_metis::{CscPattern, MetisOptions, metis_order_full};
 
-use crate::support::{Lists, NONE};
+use crate::lists::{Lists, NONE};
 
 /// Graphs this small, or this close to complete, are eliminated as they stand.
 const TINY: usize = 6;
@@ -16,22 +16,24 @@ const NEARLY_COMPLETE: f64 = 0.8;
 const BISECTION_TRIALS: u32 = 2;
 /// Vertices. The partitioner would order a part this small by minimum degree too.
 const LARGEST_FRINGE: u32 = 200;
+/// Nanoseconds of nested dissection, for each item of the graph and each halving of it.
+const DISSECTION_COST: f64 = 60.0;
 
 /// An elimination order with its price, found without storing the factor's pattern.
 #[derive(Debug, Clone)]
-pub(super) struct Ordering {
+pub struct Ordering {
     /// When each vertex is eliminated.
-    pub(super) position: Vec<u32>,
+    pub position: Vec<u32>,
     /// The vertex at each position.
-    pub(super) order: Vec<u32>,
+    pub order: Vec<u32>,
     /// The elimination tree: each column's first row below the diagonal, or `NONE`.
-    pub(super) parents: Vec<u32>,
+    pub parents: Vec<u32>,
     /// The blocks below the diagonal in each column.
-    pub(super) below: Vec<u32>,
+    pub below: Vec<u32>,
     /// Blocks in one triangle of the factor, with the diagonal.
-    pub(super) blocks: usize,
+    pub blocks: usize,
     /// Block products to compute that triangle.
-    pub(super) updates: f64,
+    pub updates: f64,
 }
 
 fn is_trivial(graph: &Lists) -> bool {
@@ -52,7 +54,7 @@ fn inverse(permutation: &[u32]) -> Vec<u32> {
 
 impl Ordering {
     /// Approximate minimum degree. `graph` is symmetric. Gives up, with `None`, past `most_blocks`.
-    pub(super) fn minimum_degree(graph: &Lists, most_blocks: usize) -> Option<Self> {
+    pub fn minimum_degree(graph: &Lists, most_blocks: usize) -> Option<Self> {
         let size = graph.len();
         let mut order: Vec<u32> = (0..size as u32).collect();
         let mut position = order.clone();
@@ -70,10 +72,15 @@ impl Ordering {
         Self::counted(graph, order, position, most_blocks)
     }
 
+    /// The rough nanoseconds of [`dissected`](Self::dissected).
+    pub fn dissection_cost(graph: &Lists) -> f64 {
+        DISSECTION_COST * graph.items.len() as f64 * (graph.len() as f64).log2()
+    }
+
     /// An order by multilevel nested dissection, which takes far longer to find and fills a pile in
     /// less. The fringe goes first, in this order: the partitioner's time grows with the number of
     /// loose parts times the size of the graph.
-    pub(super) fn dissected(&self, graph: &Lists, most_blocks: usize) -> Option<Self> {
+    pub fn dissected(&self, graph: &Lists, most_blocks: usize) -> Option<Self> {
         let is_fringe = self.fringe();
         let is_fringe = |vertex: &u32| is_fringe[self.position[*vertex as usize] as usize];
         let core: Vec<u32> = (0..graph.len() as u32).filter(|vertex| !is_fringe(vertex)).collect();
@@ -143,7 +150,7 @@ impl Ordering {
     }
 
     /// The same elimination, with each subtree's columns together and the child of most work last.
-    pub(super) fn postordered(&self) -> Self {
+    pub fn postordered(&self) -> Self {
         let size = self.order.len();
         // A root's parent is one past the end.
         let parent = |column: usize| (self.parents[column] as usize).min(size);
