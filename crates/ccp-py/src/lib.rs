@@ -16,6 +16,7 @@ mod parts;
 mod problem;
 mod session;
 mod simulate;
+mod solutions;
 mod solve;
 mod verify;
 

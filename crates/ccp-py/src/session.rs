@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use ccp_core::{Arrays, Law};
 use ccp_solvers::{Cancel, Options, Registry, Solution, SolveError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat};
+use pyo3::types::PyFloat;
 
 use crate::borrowed::{Matrix, entries, vector};
 use crate::caller::released;
@@ -14,13 +14,14 @@ use crate::exclusive::exclusive;
 use crate::ids::Ids;
 use crate::laws;
 use crate::problem::{Problem, Vector, values};
-use crate::solve::{fields, parse_spec};
+use crate::solutions::Solutions;
+use crate::solve::parse_spec;
 
 /// From so many rows on, a solve may use other threads, on which Python does not notice Ctrl-C.
 const LARGE: usize = 5000;
 
-/// The solution's fields, and the exception that interrupted the solve.
-pub type Solved<'py> = (Bound<'py, PyDict>, Option<Py<PyAny>>);
+/// The solution, and the exception that interrupted the solve.
+pub type Solved<'py> = (Bound<'py, PyAny>, Option<Py<PyAny>>);
 type Object<'py> = Bound<'py, PyAny>;
 
 /// The flag of the running solve, and what a signal handler raised during it.
@@ -37,12 +38,14 @@ pub struct State {
     pub session: ccp_solvers::Session,
     interruption: Arc<Mutex<Interruption>>,
     ids: Ids,
+    solutions: Solutions,
 }
 
 #[pymethods]
 impl Session {
+    /// `solution` is the class of the solutions, and `history` their empty history.
     #[new]
-    fn new(spec: &str) -> PyResult<Self> {
+    fn new(spec: &str, solution: &Bound<PyAny>, history: Py<PyAny>) -> PyResult<Self> {
         let (spec, interruption) = (parse_spec(spec)?, Arc::<Mutex<Interruption>>::default());
         let shared = interruption.clone();
         let options: Options = spec.options().map_err(invalid)?.progress(move |_| {
@@ -54,7 +57,12 @@ impl Session {
         });
         let solver = spec.solver(&Registry::default()).map_err(invalid)?;
         let session = ccp_solvers::Session::new(solver, options);
-        Ok(Self(Mutex::new(State { session, interruption, ids: Ids::default() })))
+        Ok(Self(Mutex::new(State {
+            session,
+            interruption,
+            ids: Ids::default(),
+            solutions: Solutions::new(solution, history)?,
+        })))
     }
 
     fn reset(&self) -> PyResult<()> {
@@ -149,7 +157,7 @@ impl State {
         self.ids.numbers = numbers;
         let raised = outcome?;
         self.ids.keep();
-        Ok((self.fields(py)?, raised))
+        Ok((self.python_solution(py)?, raised))
     }
 
     /// Solves without the GIL, and returns the exception that interrupted the solve.
@@ -177,10 +185,14 @@ impl State {
     }
 
     pub fn solution(&self) -> PyResult<&Solution> {
-        self.session.solution().ok_or_else(|| invalid("the solve left no solution"))
+        last_solution(&self.session)
     }
 
-    pub fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        fields(py, self.solution()?, "")
+    pub fn python_solution<'py>(&mut self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.solutions.make(py, last_solution(&self.session)?)
     }
+}
+
+fn last_solution(session: &ccp_solvers::Session) -> PyResult<&Solution> {
+    session.solution().ok_or_else(|| invalid("the solve left no solution"))
 }

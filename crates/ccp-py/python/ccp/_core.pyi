@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._own import Lineup
+from ._solve import Solution
 
 _Path: TypeAlias = str | PathLike[str]
 _Vector: TypeAlias = NDArray[np.float64]
@@ -13,7 +14,7 @@ _Picture: TypeAlias = tuple[str, bytes]
 _Size: TypeAlias = tuple[str | None, float | None]
 _Display: TypeAlias = tuple[str, str, list[str], list[tuple[str, str, bytes]], str]
 _Summary: TypeAlias = tuple[str, int, _Display]
-_Solved: TypeAlias = tuple[dict[str, Any], BaseException | None]
+_Solved: TypeAlias = tuple[Solution, BaseException | None]
 _Run: TypeAlias = tuple[str, str, dict[str, Any] | None, str | None]
 _Source: TypeAlias = tuple[_Path | None, str, list[tuple[str, str]]]
 
@@ -42,7 +43,7 @@ class Workspace:
 
 @final
 class Session:
-    def __new__(cls, spec: str) -> Session: ...
+    def __new__(cls, spec: str, solution: type[Solution], history: Any) -> Session: ...
     def reset(self) -> None: ...
     def problem(self) -> Problem | None: ...
     def solve(self, problem: Problem, ids: Any, start: _Vector | None) -> _Solved: ...

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from . import _core, _reuse
 from ._display import unless_interrupted
 from ._problem import Problem
-from ._solve import Solution
+from ._solve import NO_HISTORY, Solution
 from ._spec import named_solver_spec
 
 
@@ -39,7 +39,7 @@ class Session:
             solver, model=model, tol=tol, residual=residual, form=form, friction=friction, max_iter=max_iter,
             time_limit=time_limit, threads=threads, memory_limit=memory_limit, device=device,
         )  # fmt: skip
-        self._native = _core.Session(spec)
+        self._native = _core.Session(spec, Solution, NO_HISTORY)
 
     def solve(
         self,
@@ -86,7 +86,7 @@ class Session:
                 raise ValueError("give a problem or its keywords, not both")
             start = None if warm_start is None else problem._inward("warm_start", warm_start)
             solved = self._native.solve(problem._native, ids, start)
-        return unless_interrupted(Solution._without_history(solved[0]), solved[1])
+        return unless_interrupted(*solved)
 
     def reset(self) -> None:
         """Has the next step start from zero."""

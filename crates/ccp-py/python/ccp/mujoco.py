@@ -39,6 +39,7 @@ class _Plan(NamedTuple):
     sparse: bool
     speculative: bool
     noslip: bool
+    senses: bool
     compares_inverse: bool
     corrects_rotations: bool
 
@@ -90,6 +91,7 @@ class _Planner:
             sparse=bool(mujoco.mj_isSparse(model)),
             speculative="SPECULATIVE" in enabled,
             noslip=options.noslip_iterations > 0 and not rigid,
+            senses=model.nplugin > 0 or mujoco.mjtStage.mjSTAGE_ACC in model.sensor_needstage,
             compares_inverse="FWDINV" in enabled,
             corrects_rotations=mujoco.mj_version() >= _FOURTH_ORDER_ROTATIONS,
         )
@@ -174,5 +176,5 @@ class Stepper:
 
     def step(self) -> Solution:
         """Advances the data by one step. If the solve falls short, its best iterate is applied: look at `status`."""
-        values, interruption = self._step()
-        return unless_interrupted(Solution._without_history(values), interruption)
+        solution, interruption = self._step()
+        return solution if interruption is None else unless_interrupted(solution, interruption)

@@ -9,6 +9,7 @@
 use std::ffi::{c_int, c_void};
 
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 /// Declares the offsets of a structure's fields, each with the C type that it must have.
 macro_rules! offsets {
@@ -110,8 +111,8 @@ struct Derivatives {
 }
 
 pub(super) struct Host {
-    /// The Python objects, which keep the memory at the two addresses alive.
-    pub(super) objects: (Py<PyAny>, Py<PyAny>),
+    /// The model's and the data's Python objects, which keep the memory at the two addresses alive.
+    pub(super) objects: Py<PyTuple>,
     model: usize,
     data: usize,
     in_model: InModel,
@@ -195,7 +196,7 @@ impl Host {
             }
         };
         Ok(Self {
-            objects: (model.clone().unbind(), data.clone().unbind()),
+            objects: PyTuple::new(model.py(), [model, data])?.unbind(),
             model: model_address,
             data: data_address,
             in_model: InModel::read(library)?,
@@ -288,15 +289,13 @@ impl Host {
     }
 
     pub(super) fn run(&mut self, py: Python, stage: Stage) -> PyResult<()> {
-        self.stages[stage as usize].bind(py).call1((&self.objects.0, &self.objects.1)).map(drop)
+        self.stages[stage as usize].bind(py).call1(self.objects.bind(py)).map(drop)
     }
 
     /// The distance between two geoms, or `most` if it is larger.
     pub(super) fn distance(&mut self, py: Python, [first, second]: [i32; 2], most: f64) -> PyResult<f64> {
-        self.distance
-            .bind(py)
-            .call1((&self.objects.0, &self.objects.1, first, second, most, py.None()))?
-            .extract()
+        let (model, data): (Bound<PyAny>, Bound<PyAny>) = self.objects.extract(py)?;
+        self.distance.bind(py).call1((model, data, first, second, most, py.None()))?.extract()
     }
 
     /// Sets `qDeriv` to the derivative of the smooth forces by the velocities, as the implicit integrators do.

@@ -26,6 +26,9 @@ use crate::exclusive::exclusive;
 use crate::problem::Problem;
 use crate::session::{Session, Solved, State};
 
+/// mjMAXVAL.
+const LARGEST_VALUE: f64 = 1e10;
+
 #[pyclass(frozen, module = "ccp._core")]
 pub struct MujocoStepper {
     session: Py<Session>,
@@ -41,7 +44,7 @@ struct Simulation {
     rows: Rows,
     rigid: Rigid,
     runge_kutta: RungeKutta,
-    /// The state after a rigid step.
+    /// The positions before a rigid step, and the velocities after it.
     positions: Vec<f64>,
     velocities: Vec<f64>,
 }
@@ -88,18 +91,18 @@ impl MujocoStepper {
 impl Simulation {
     fn step<'py>(&mut self, py: Python<'py>, session: &mut State) -> PyResult<Solved<'py>> {
         if self.host.choices() != self.choices {
-            self.plan = self.planner.bind(py).call1((&self.host.objects.0,))?.extract()?;
+            self.plan = self.planner.bind(py).call1((self.host.objects.bind(py).get_item(0)?,))?.extract()?;
             self.choices = self.host.choices();
         }
         if let Some(interruption) = self.forward(py, session)? {
-            return Ok((session.fields(py)?, Some(interruption)));
+            return Ok((session.python_solution(py)?, Some(interruption)));
         }
-        self.host.run(py, Stage::SensorAcc)?;
-        // If MuJoCo finds a bad acceleration, it resets the data.
-        self.host.qpos().clone_into(&mut self.positions);
-        self.host.run(py, Stage::CheckAcc)?;
-        if self.host.qpos() != self.positions {
-            self.host.qpos().clone_into(&mut self.positions);
+        if self.plan.senses {
+            self.host.run(py, Stage::SensorAcc)?;
+        }
+        if !self.host.qacc().iter().all(|rate| rate.abs() < LARGEST_VALUE) {
+            // It warns, and resets the data.
+            self.host.run(py, Stage::CheckAcc)?;
             self.rigid.shift.clear();
         }
         if self.plan.compares_inverse {
@@ -110,7 +113,7 @@ impl Simulation {
             Integrator::Euler | Integrator::DampedEuler => self.integrate(py, Stage::Euler)?,
             Integrator::Implicit | Integrator::ImplicitFast => self.integrate(py, Stage::Implicit)?,
         }
-        Ok((session.fields(py)?, None))
+        Ok((session.python_solution(py)?, None))
     }
 
     /// `mj_forward` without the last sensors. It returns what interrupted the solve, if anything did.
@@ -148,6 +151,7 @@ impl Simulation {
             return host.run(py, integrator);
         }
         let step = host.timestep();
+        host.qpos().clone_into(positions);
         velocities.clear();
         velocities.extend(host.qvel().iter().zip(host.qacc()).map(|(speed, rate)| speed + step * rate));
         host.run(py, integrator)?;
@@ -164,13 +168,13 @@ impl Simulation {
         self.runge_kutta.begin(&mut self.host);
         for stage in 0..runge_kutta::SHARES.len() {
             if shortfall.is_none() && session.solution()?.status() != Status::Converged {
-                shortfall = Some(session.fields(py)?);
+                shortfall = Some(session.python_solution(py)?);
             }
             self.runge_kutta.enter(&mut self.host, stage);
             interruption = interruption.or(self.forward(py, session)?);
             self.runge_kutta.leave(&self.host, &self.plan, stage);
         }
         self.runge_kutta.finish(py, &mut self.host)?;
-        Ok((shortfall.map_or_else(|| session.fields(py), Ok)?, interruption))
+        Ok((shortfall.map_or_else(|| session.python_solution(py), Ok)?, interruption))
     }
 }

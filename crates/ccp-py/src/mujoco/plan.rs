@@ -23,6 +23,8 @@ pub(super) struct Plan {
     pub(super) sparse: bool,
     pub(super) speculative: bool,
     pub(super) noslip: bool,
+    /// Whether a sensor or a plugin could read the forces.
+    pub(super) senses: bool,
     pub(super) compares_inverse: bool,
     /// Whether RK4 is of fourth order in rotations, as from MuJoCo 4 on.
     pub(super) corrects_rotations: bool,

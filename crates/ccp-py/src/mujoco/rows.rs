@@ -64,7 +64,7 @@ impl Rows {
                 self.jacobian.push(dofs.zip(values[range].iter().copied()), negligible);
             } else {
                 let dofs = self.k.len();
-                self.jacobian.push(values[row * dofs..][..dofs].iter().copied().enumerate(), negligible);
+                self.jacobian.push_dense(&values[row * dofs..][..dofs], negligible);
             }
         }
     }

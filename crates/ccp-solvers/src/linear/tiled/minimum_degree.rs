@@ -1,7 +1,7 @@
 //! The order of elimination and the factor's pattern, found together on rows of bits.
 
 const BITS: usize = u64::BITS as usize;
-/// Up to this many nodes are eliminated in the given order.
+/// Up to this many nodes are eliminated from the last to the first, which is from a tree's leaves to its root.
 const UNORDERED: usize = 4;
 /// The degree of a node that is gone.
 const ELIMINATED: i16 = i16::MAX;
@@ -49,7 +49,7 @@ impl Elimination {
         rows.clear();
         starts.push(0);
         for step in 0..nodes {
-            let node = if nodes <= UNORDERED { step } else { least(degrees) };
+            let node = if nodes <= UNORDERED { nodes - 1 - step } else { least(degrees) };
             (position[node], degrees[node]) = (step as u32, ELIMINATED);
             rows.push(node as u32);
             let first = rows.len();
