@@ -155,7 +155,11 @@ fn owned(slice: &mut Arc<[f64]>, length: usize) -> &mut [f64] {
 }
 
 fn is_finite(values: &[f64]) -> bool {
-    values.iter().fold(true, |finite, value| finite & value.is_finite())
+    // Only a value that is not finite has an exponent of all ones, which then carries into the sign's place.
+    const EXPONENT: u64 = f64::INFINITY.to_bits();
+    values.iter().fold(0, |bits, value| bits | ((value.to_bits() & EXPONENT) + f64::MIN_POSITIVE.to_bits()))
+        >> 63
+        == 0
 }
 
 impl Refiller {
@@ -207,10 +211,10 @@ impl Refiller {
         (cones.rows() == rows && m.shape() == (dofs, dofs) && given.shape() == (dofs, rows)).then_some(())?;
         let Operator::Factored { mass, d } = Arc::get_mut(&mut problem.operator)? else { return None };
         let (mass, d) = (Arc::get_mut(mass)?, Arc::get_mut(d)?);
-        self.read(m, &mut mass.matrix, false)?;
+        let has_same_pattern = self.read(m, &mut mass.matrix, false)?;
         self.read(given, d, false)?;
         // One triangle stands for a symmetric matrix, unless its owner says otherwise.
-        (mass.refactor(&mut self.refactoring)
+        (mass.refactor(&mut self.refactoring, has_same_pattern)
             && (mass.is_symmetric() || m.is_whole() || !is_triangular(&mass.matrix)))
         .then_some(())?;
 
@@ -247,9 +251,10 @@ impl Refiller {
         is_finite(diagonal).then_some(())
     }
 
-    fn read(&mut self, view: MatrixView, matrix: &mut CsMat<f64>, by_rows: bool) -> Option<()> {
+    /// Whether the matrix is known to have kept its pattern.
+    fn read(&mut self, view: MatrixView, matrix: &mut CsMat<f64>, by_rows: bool) -> Option<bool> {
         if matrix.is_csr() == by_rows && view.overwrite_values(matrix) {
-            return is_finite(matrix.data()).then_some(());
+            return is_finite(matrix.data()).then_some(true);
         }
         let placeholder = self.placeholder.take().unwrap_or_else(|| CsMat::zero((0, 0)));
         let storage = std::mem::replace(matrix, placeholder).into_raw_storage();
@@ -258,6 +263,6 @@ impl Refiller {
             false => view.read("", storage).ok()?,
         };
         self.placeholder = Some(std::mem::replace(matrix, new));
-        is_finite(matrix.data()).then_some(())
+        is_finite(matrix.data()).then_some(false)
     }
 }

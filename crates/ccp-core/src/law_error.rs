@@ -48,6 +48,13 @@ impl Law {
     /// Plain cones keep the natural map, which other programs know, and have the other as a floor.
     #[doc(hidden)]
     pub fn error(&self, weights: RowWeights, impulses: &[f64], velocities: &[f64], out: &mut [f64]) {
+        if let Some((lower, upper)) = self.bounds() {
+            let (weighted, scaled) = (impulses[0] * weights.weight, |end: f64| end * weights.weight);
+            let z = weighted - velocities[0];
+            // A bound would hide a NaN.
+            out[0] = weighted - z.max(scaled(lower)).min(scaled(upper)) + 0.0 * z;
+            return;
+        }
         let is_strict =
             weights.coulomb && weights.stretch.is_some() && self.plain_mu().is_none_or(Self::is_locking);
         let is_plain = weights.stretch.is_none_or(<[f64]>::is_empty);

@@ -63,7 +63,7 @@ pub use formulation::{Dual, FixedPoint, Primal, Relaxed};
 pub use friction::Friction;
 pub use law::Law;
 pub use law_error::RowWeights;
-pub use mass::UnitMassColumns;
+pub use mass::{MassFactor, UnitMassColumns};
 pub use matrix_view::{Indices, MatrixView};
 #[doc(hidden)]
 pub use memory::available_memory;

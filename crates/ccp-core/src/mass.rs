@@ -16,7 +16,7 @@ use triangles::Triangles;
 use crate::cholesky::Cholesky;
 pub(crate) use crate::cholesky::Side;
 use crate::groups::Groups;
-use crate::sparse::lines;
+use crate::sparse::{gather, lines, scatter};
 use crate::{ProblemError, validate};
 
 /// Asymmetry, relative to the diagonal, that rounding explains. Beyond it, M gets two factors.
@@ -46,6 +46,17 @@ enum Factor {
     Sparse(Triangles),
     /// M is coupled, or singular, or nearly so.
     Coupled(Coupled),
+}
+
+/// L in PMPᵀ = LLᵀ, by columns with the diagonal first. It is no part of the public interface.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy)]
+pub struct MassFactor<'a> {
+    /// Where each degree of freedom stands in L.
+    pub position: &'a [usize],
+    pub starts: &'a [usize],
+    pub rows: &'a [usize],
+    pub lower: &'a [f64],
 }
 
 pub(crate) fn indefinite(row: usize) -> ProblemError {
@@ -85,6 +96,14 @@ impl Mass {
             mass.factor(&Allowance::UNLIMITED).map_err(Unfactored::into_error)?;
         }
         Ok(mass)
+    }
+
+    pub(crate) fn symmetric_factor(&self) -> Option<MassFactor<'_>> {
+        let Factor::Sparse(Triangles { position, starts, rows, lower, upper: None, .. }) = &self.factor
+        else {
+            return None;
+        };
+        Some(MassFactor { position, starts, rows, lower })
     }
 
     pub(crate) fn is_symmetric(&self) -> bool {
@@ -169,14 +188,12 @@ impl Mass {
             return substitute(values);
         }
         // Without pivoting, an unsymmetric factorization can lose digits. Refining restores them.
-        let mut error = values.to_vec();
+        let mut error: smallvec::SmallVec<[f64; FEW_DOFS]> =
+            values.iter().map(|momentum| -momentum).collect();
         substitute(values);
-        for (mass, (row, col)) in self.matrix.iter() {
-            let (to, from) = if side == Side::Right { (row, col) } else { (col, row) };
-            error[to] -= mass * values[from];
-        }
+        (if side == Side::Right { scatter } else { gather })(&self.matrix, values, &mut error);
         substitute(&mut error);
-        values.iter_mut().zip(error).for_each(|(value, correction)| *value += correction);
+        values.iter_mut().zip(error).for_each(|(value, correction)| *value -= correction);
     }
 
     pub(crate) fn columns<'a>(&'a self, d: &'a CsMat<f64>, side: Side) -> UnitMassColumns<'a> {

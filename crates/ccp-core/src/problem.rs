@@ -334,6 +334,12 @@ impl Problem {
         Some([mass.columns(d, Side::Left), mass.columns(d, Side::Right)])
     }
 
+    /// M's factor, if M is symmetric, and neither diagonal nor coupled.
+    #[doc(hidden)]
+    pub fn m_factor(&self) -> Option<crate::MassFactor<'_>> {
+        self.dynamics()?.0.symmetric_factor()
+    }
+
     /// Writes Nγ to `out`.
     pub fn multiply(&self, impulses: &[f64], out: &mut [f64]) {
         self.multiply_keeping(impulses, out, &mut Vec::new(), &mut Vec::new());

@@ -101,6 +101,20 @@ def test_our_steps_follow_mujocos_and_fill_in_what_it_does(options):
             np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-4, atol=1e-4, err_msg=name)
 
 
+def test_rk4_follows_mujocos_on_a_tumbling_body_that_bounces():
+    box = '<body pos="0 0 .3"><freejoint/><geom type="box" size=".05 .1 .15"/></body>'
+    floor = '<geom type="plane" size="9 9 1"/>'
+    xml = f'<mujoco><option integrator="RK4" tolerance="1e-15"/><worldbody>{floor}{box}</worldbody></mujoco>'
+    model = mujoco.MjModel.from_xml_string(xml)
+    theirs = mujoco.MjData(model)
+    theirs.qvel[3:] = 20, 30, 10
+    ours = copy.copy(theirs)
+    stepper = ccp.mujoco.Stepper(model, ours, tol=1e-12)
+    mujoco.mj_step(model, theirs, 200)
+    assert sum(len(stepper.step().impulses) for _ in range(200)) > 0 and ours.time == theirs.time
+    np.testing.assert_allclose(np.r_[ours.qpos, ours.qvel], np.r_[theirs.qpos, theirs.qvel], atol=1e-9)
+
+
 def test_a_control_callback_runs_in_each_stage_and_its_exception_comes_through():
     (model, theirs), times = zoo(integrator="RK4"), []
     ours = copy.copy(theirs)

@@ -1,6 +1,6 @@
 //! Newton's method on the velocities, alone and as `auto`'s first choice.
 
-use ccp_core::{Model, Problem};
+use ccp_core::{Arrays, Law, MatrixView, Model, Problem};
 use ccp_solvers::{Options, Registry, Solution};
 use ccp_tests::{assert_close, pile, planted_laws, random_vector};
 
@@ -33,6 +33,41 @@ fn with_a_definite_compliance_every_law_gives_clarabels_impulses_in_few_steps() 
         steps += ours.iterations();
     }
     assert!(steps <= 60 * 8, "{steps}");
+}
+
+#[test]
+fn single_rows_are_solved_by_pivots_or_by_the_steps_that_follow_them() {
+    let laws = [
+        Law::unilateral(),
+        Law::interval(-0.2, 0.1),
+        Law::unilateral(),
+        Law::bilateral(),
+        Law::interval(0.0, 0.0),
+    ];
+    let (options, mut counts) = (Options::default().tolerance(1e-10), Vec::new());
+    for seed in 0..60 {
+        let (dofs, rows) = (3 + seed as usize % 30, 1 + 7 * seed as usize % 64);
+        let entry = |at: usize| 0.4f64.powi((at / dofs).abs_diff(at % dofs) as i32);
+        let (m, d) = ((0..dofs * dofs).map(entry).collect::<Vec<_>>(), random_vector(seed, dofs * rows));
+        let (k, b) = (random_vector(seed + 1, dofs), random_vector(seed + 2, rows));
+        let laws: Vec<Law> = laws.iter().cycle().take(rows).cloned().collect();
+        let (m, d) = (MatrixView::dense_rows(dofs, dofs, &m), MatrixView::dense_rows(dofs, rows, &d));
+        let rigid = Arrays::global(m, d, &k, &b).with_laws(&laws).to_problem().unwrap();
+        let problem = softened(&rigid, seed, [1e-4, 0.1][seed as usize % 2]);
+
+        let ours = converged("auto", &problem, &options);
+        assert_close(
+            ours.velocities().unwrap(),
+            solve("clarabel", &problem, &options).velocities().unwrap(),
+            1e-4,
+        );
+        let with_driver = converged("auto", &problem, &options.clone().history(true));
+        assert_eq!((ours.iterations(), ours.impulses()), (with_driver.iterations(), with_driver.impulses()));
+        assert_eq!(converged("auto", &problem, &options.clone().warm_start(ours.impulses())).iterations(), 0);
+        counts.push(ours.iterations());
+    }
+    let by_pivots = counts.iter().filter(|&&count| count <= 10).count();
+    assert!((30..60).contains(&by_pivots), "{counts:?}");
 }
 
 #[test]

@@ -3,6 +3,8 @@
 //! Elimination goes from the last row to the first, which fills nothing in for a kinematic tree. There, a column's
 //! rows are its ancestors, so its update of each later column is one run of memory.
 
+use std::ops::Range;
+
 use sprs::CsMat;
 
 use super::{Factor, Mass, ROUNDED_ASYMMETRY, Triangles};
@@ -14,8 +16,11 @@ pub(crate) const FEW_DOFS: usize = 64;
 /// Up to so many, one is if its factor has no more entries than it has in both triangles.
 pub(crate) const TREE_DOFS: usize = 1024;
 const BITS: usize = u64::BITS as usize;
-/// The columns of D whose mobilities are found together. Those of one contact reach the same rows.
-const GROUP: usize = 4;
+/// The columns of D whose mobilities are found together. Neighbours mostly reach the same rows.
+const GROUP: usize = 8;
+
+/// So many columns update the later ones in one pass.
+const LONGEST_CHAIN: usize = 4;
 
 /// What one factorization leaves to the next.
 #[derive(Debug, Default)]
@@ -23,14 +28,14 @@ pub(crate) struct Refactoring {
     /// M's pattern, for which the factor's was found. It is empty if that is not the factor at hand.
     starts: Vec<usize>,
     rows: Vec<usize>,
-    /// Where each of M's entries goes in `entries`, which has L and then U.
-    slots: Vec<usize>,
-    entries: Vec<f64>,
+    /// Which of M's entries each entry of L and of U starts from. Beyond them stands 0.
+    sources: Vec<[u32; 2]>,
+    upper: Vec<f64>,
     roots: Vec<f64>,
     /// Sets of rows, in words of bits.
     sets: Vec<u64>,
     /// Substitutions with L and with U. They are zero between uses.
-    work: Vec<[[f64; GROUP]; 2]>,
+    work: Vec<[f64; GROUP]>,
 }
 
 impl Refactoring {
@@ -57,8 +62,8 @@ fn restart<T>(vector: &mut Vec<T>, room: usize) {
 }
 
 impl Mass {
-    /// Factors `matrix` after it has changed. False unless its pivots are positive and it fills in little.
-    pub(crate) fn refactor(&mut self, memory: &mut Refactoring) -> bool {
+    /// Factors `matrix` after its values have changed, and perhaps its pattern. False unless its pivots are positive and it fills in little.
+    pub(crate) fn refactor(&mut self, memory: &mut Refactoring, has_same_pattern: bool) -> bool {
         let matrix = &self.matrix;
         self.asymmetry = 0.0;
         let is_alone = |(column, (rows, values)): (usize, (&[usize], &[f64]))| {
@@ -83,7 +88,8 @@ impl Mass {
             memory.forget();
         }
         let Factor::Sparse(factor) = &mut self.factor else { return false };
-        let is_known = memory.starts == matrix.indptr().raw_storage() && memory.rows == matrix.indices();
+        let is_known = memory.starts == matrix.indptr().raw_storage()
+            && (has_same_pattern || memory.rows == matrix.indices());
         let asymmetry =
             (is_known || factor.analyse(matrix, memory)).then(|| factor.refactor(matrix, memory)).flatten();
         asymmetry.map(|asymmetry| self.asymmetry = asymmetry).is_some()
@@ -105,9 +111,9 @@ impl Mass {
 }
 
 impl Triangles {
-    /// Finds the factor's pattern, and the slots of M's entries in it.
+    /// Finds the factor's pattern, and where M's entries stand in it.
     fn analyse(&mut self, matrix: &CsMat<f64>, memory: &mut Refactoring) -> bool {
-        let (size, Refactoring { sets, slots, .. }) = (matrix.rows(), &mut *memory);
+        let (size, Refactoring { sets, sources, .. }) = (matrix.rows(), &mut *memory);
         let (words, most) = (size.div_ceil(BITS), if size <= FEW_DOFS { size * size } else { matrix.nnz() });
         let entries = || {
             let columns = (0..size).rev().zip(lines(matrix));
@@ -137,14 +143,17 @@ impl Triangles {
                 return false;
             }
         }
-        restart(slots, most);
-        slots.extend(entries().map(|(row, column)| {
+        restart(sources, most);
+        sources.resize(rows.len(), [u32::MAX; 2]);
+        for (entry, (row, column)) in (0..).zip(entries()) {
             let (first, end) = (starts[row.min(column)], starts[row.min(column) + 1]);
-            let slot = first + rows[first..end].partition_point(|&other| other < row.max(column));
-            if row >= column { slot } else { rows.len() + slot }
-        }));
+            let [below, above] =
+                &mut sources[first + rows[first..end].partition_point(|&other| other < row.max(column))];
+            *below = if row >= column { entry } else { *below };
+            *above = if row <= column { entry } else { *above };
+        }
         restart(lower, most);
-        restart(&mut memory.entries, 2 * most);
+        restart(&mut memory.upper, most);
         restart(&mut memory.rows, most);
         memory.rows.extend_from_slice(matrix.indices());
         matrix.indptr().raw_storage().clone_into(&mut memory.starts);
@@ -153,18 +162,23 @@ impl Triangles {
 
     /// Returns M's asymmetry, or `None` if a pivot is not positive.
     fn refactor(&mut self, matrix: &CsMat<f64>, memory: &mut Refactoring) -> Option<f64> {
-        let (Self { starts, rows, .. }, Refactoring { slots, entries, roots, .. }) = (&*self, memory);
-        entries.clear();
-        entries.resize(2 * rows.len(), 0.0);
-        slots.iter().zip(matrix.data()).for_each(|(&slot, &value)| entries[slot] = value);
-        let (lower, upper) = entries.split_at_mut(rows.len());
+        let (mut lower, entries) = (std::mem::take(&mut self.lower), matrix.data());
+        let (Self { starts, rows, .. }, Refactoring { sources, upper, roots, .. }) = (&*self, memory);
+        let (entry, mut differs) =
+            (|source: u32| entries.get(source as usize).copied().unwrap_or(0.0), false);
+        lower.clear();
+        lower.extend(sources.iter().map(|&[below, above]| {
+            differs |= entry(below) != entry(above);
+            entry(below)
+        }));
         roots.clear();
         for &first in &starts[..starts.len() - 1] {
-            upper[first] = Some(lower[first]).filter(|&mass| mass >= f64::MIN_POSITIVE)?;
-            roots.push(lower[first].sqrt());
+            roots.push(Some(lower[first]).filter(|&mass| mass >= f64::MIN_POSITIVE)?.sqrt());
         }
         let mut asymmetry = 0.0f64;
-        if lower.iter().zip(&*upper).fold(false, |differs, (lower, upper)| differs | (lower != upper)) {
+        if differs {
+            upper.clear();
+            upper.extend(sources.iter().map(|&[_, above]| entry(above)));
             for (ends, root) in starts.windows(2).zip(&*roots) {
                 let skews =
                     (ends[0]..ends[1]).map(|at| (lower[at] - upper[at]).abs() / (root * roots[rows[at]]));
@@ -172,48 +186,101 @@ impl Triangles {
             }
         }
         let (is_symmetric, mut least_pivot) = (asymmetry <= ROUNDED_ASYMMETRY, 1.0f64);
-        for (ends, root) in starts.windows(2).zip(&*roots) {
-            let (first, end) = (ends[0], ends[1]);
-            let pivot = Some(lower[first]).filter(|&pivot| pivot > CLEAR_PIVOT * root * root)?.sqrt();
-            least_pivot = least_pivot.min(lower[first] / (root * root));
-            let (own, later) = lower[first..].split_at_mut(end - first);
-            finish(own, pivot);
-            if is_symmetric {
-                self.update(first, own, own, later);
-            } else {
-                let (beside, later_beside) = upper[first..].split_at_mut(end - first);
-                finish(beside, pivot);
-                self.update(first, own, beside, later);
-                self.update(first, beside, own, later_beside);
+        let mut column = 0;
+        while column < roots.len() {
+            let chain = self.chain(column);
+            for own in chain.clone() {
+                let (first, root) = (starts[own], roots[own]);
+                let pivot = Some(lower[first]).filter(|&pivot| pivot > CLEAR_PIVOT * root * root)?;
+                if pivot < least_pivot * root * root {
+                    least_pivot = pivot / (root * root);
+                }
+                finish(&mut lower[first..starts[own + 1]], pivot);
+                if !is_symmetric {
+                    finish(&mut upper[first..starts[own + 1]], pivot);
+                }
+                self.update::<1>(own, chain.end - 1 - own, &mut lower, upper, is_symmetric);
             }
+            let rest = starts[chain.end] - starts[chain.end - 1] - 1;
+            match chain.len() {
+                1 => self.update::<1>(column, rest, &mut lower, upper, is_symmetric),
+                2 => self.update::<2>(column, rest, &mut lower, upper, is_symmetric),
+                3 => self.update::<3>(column, rest, &mut lower, upper, is_symmetric),
+                _ => self.update::<LONGEST_CHAIN>(column, rest, &mut lower, upper, is_symmetric),
+            }
+            column = chain.end;
         }
-        self.least_pivot = least_pivot;
-        (*lower).clone_into(&mut self.lower);
+        (self.lower, self.least_pivot) = (lower, least_pivot);
         match is_symmetric {
             true => self.upper = None,
-            false => (*upper).clone_into(self.upper.get_or_insert_default()),
+            false => self.upper.get_or_insert_default().clone_from(upper),
         }
         Some(asymmetry)
     }
 
-    /// Subtracts the products of a finished column, which starts at `first`, from the entries that follow it.
+    /// The columns from this one on of which each has the next one's rows and its own, as along a limb.
+    fn chain(&self, first: usize) -> Range<usize> {
+        let length = |column: usize| self.starts[column + 1] - self.starts[column];
+        let continues = |&next: &usize| {
+            length(next - 1) == length(next) + 1 && self.rows[self.starts[next - 1] + 1] == next
+        };
+        let later = first + 1..self.position.len().min(first + LONGEST_CHAIN);
+        first..later.start + later.take_while(continues).count()
+    }
+
+    /// Subtracts the products of a chain of finished columns from the first so many columns that its last one reaches.
     #[inline(always)]
-    fn update(&self, first: usize, own: &[f64], other: &[f64], later: &mut [f64]) {
-        let (end, rows) = (first + own.len(), &self.rows[first..first + own.len()]);
-        for at in 1..own.len() {
-            let (range, multiplier) = (self.starts[rows[at]]..self.starts[rows[at] + 1], other[at]);
-            let target = &mut later[range.start - end..range.end - end];
-            if target.len() == own.len() - at {
-                target.iter_mut().zip(&own[at..]).for_each(|(target, entry)| *target -= entry * multiplier);
+    fn update<const CHAIN: usize>(
+        &self,
+        first: usize,
+        count: usize,
+        lower: &mut [f64],
+        upper: &mut [f64],
+        is_symmetric: bool,
+    ) {
+        if is_symmetric {
+            return self.subtract::<CHAIN>(first, count, lower, None);
+        }
+        self.subtract::<CHAIN>(first, count, lower, Some(upper));
+        self.subtract::<CHAIN>(first, count, upper, Some(lower));
+    }
+
+    #[inline(always)]
+    fn subtract<const CHAIN: usize>(
+        &self,
+        first: usize,
+        count: usize,
+        entries: &mut [f64],
+        other: Option<&[f64]>,
+    ) {
+        let end = self.starts[first + CHAIN];
+        let (rows, (done, later)) =
+            (&self.rows[self.starts[first + CHAIN - 1] + 1..end], entries.split_at_mut(end));
+        let tail =
+            |column: usize| self.starts[first + column + 1] - rows.len()..self.starts[first + column + 1];
+        let own: [&[f64]; CHAIN] = std::array::from_fn(|column| &done[tail(column)]);
+        let other: [&[f64]; CHAIN] = std::array::from_fn(|column| &other.unwrap_or(done)[tail(column)]);
+        for at in 0..count {
+            let (range, multipliers) =
+                (self.starts[rows[at]]..self.starts[rows[at] + 1], other.map(|other| other[at]));
+            let (target, own) =
+                (&mut later[range.start - end..range.end - end], own.map(|own| &own[at..rows.len()]));
+            let product = |row: usize| {
+                (1..CHAIN).fold(own[0][row] * multipliers[0], |sum, column| {
+                    sum + own[column][row] * multipliers[column]
+                })
+            };
+            if target.len() == rows.len() - at {
+                (0..rows.len() - at).for_each(|row| target[row] -= product(row));
                 continue;
             }
-            // The later column holds every row of this one.
+            // The later column holds every row of these.
             let mut targets = self.rows[range].iter().zip(target);
-            for (row, entry) in rows[at..].iter().zip(&own[at..]) {
+            for (index, row) in rows[at..].iter().enumerate() {
                 targets
                     .find(|(other, _)| *other == row)
                     .into_iter()
-                    .for_each(|(_, target)| *target -= entry * multiplier);
+                    .for_each(|(_, target)| *target -= product(index));
             }
         }
     }
@@ -222,36 +289,46 @@ impl Triangles {
     fn mobilities<const FACTORS: usize>(&self, d: &CsMat<f64>, memory: &mut Refactoring, out: &mut [f64]) {
         let (size, Refactoring { sets: pending, work, .. }) = (self.position.len(), memory);
         let (factors, mut columns) = ([&self.lower, self.upper.as_ref().unwrap_or(&self.lower)], lines(d));
-        work.resize(size, Default::default());
+        work.resize(2 * size, Default::default());
         pending.clear();
         pending.resize(size.div_ceil(BITS), 0);
+        let work = work.as_chunks_mut::<FACTORS>().0;
         for out in out.chunks_mut(GROUP) {
-            for (lane, (rows, values)) in columns.by_ref().take(GROUP).enumerate() {
-                for (row, &value) in rows.iter().map(|row| size - 1 - row).zip(values) {
+            for (lane, (dofs, values)) in columns.by_ref().take(GROUP).enumerate() {
+                let (mut word, mut bits) = (0, 0);
+                for (row, &value) in dofs.iter().map(|dof| size - 1 - dof).zip(values) {
                     (0..FACTORS).for_each(|factor| work[row][factor][lane] = value);
-                    pending[row / BITS] |= 1 << (row % BITS);
+                    if row / BITS != word {
+                        pending[std::mem::replace(&mut word, row / BITS)] |= std::mem::take(&mut bits);
+                    }
+                    bits |= 1 << (row % BITS);
                 }
+                pending[word] |= bits;
             }
             let mut sums = [0.0; GROUP];
             for word in 0..pending.len() {
-                while pending[word] != 0 {
-                    let column = word * BITS + pending[word].trailing_zeros() as usize;
-                    pending[word] &= pending[word] - 1;
+                let mut bits = std::mem::take(&mut pending[word]);
+                while bits != 0 {
+                    let column = word * BITS + bits.trailing_zeros() as usize;
+                    bits &= bits - 1;
                     let (first, end) = (self.starts[column], self.starts[column + 1]);
                     let (inverse, rows) = (self.lower[first].recip(), &self.rows[first + 1..end]);
-                    let values =
-                        std::mem::take(&mut work[column]).map(|values| values.map(|value| value * inverse));
+                    // Its other rows are rows of the first one's column too.
+                    match rows.first() {
+                        Some(parent) if parent / BITS == word => bits |= 1 << (parent % BITS),
+                        Some(parent) => pending[parent / BITS] |= 1 << (parent % BITS),
+                        None => {}
+                    }
+                    let mut values = std::mem::replace(&mut work[column], [[0.0; GROUP]; FACTORS]);
+                    values.as_flattened_mut().iter_mut().for_each(|value| *value *= inverse);
                     (0..GROUP).for_each(|lane| sums[lane] += values[0][lane] * values[FACTORS - 1][lane]);
                     for factor in 0..FACTORS {
-                        for (&row, entry) in rows.iter().zip(&factors[factor][first + 1..end]) {
-                            let target = &mut work[row][factor];
-                            (0..GROUP).for_each(|lane| target[lane] -= entry * values[factor][lane]);
+                        for (&row, &entry) in rows.iter().zip(&factors[factor][first + 1..end]) {
+                            let old = work[row][factor];
+                            work[row][factor] =
+                                std::array::from_fn(|lane| old[lane] - entry * values[factor][lane]);
                         }
                     }
-                    // Its other rows are rows of this one's column too.
-                    rows.first()
-                        .into_iter()
-                        .for_each(|parent| pending[parent / BITS] |= 1 << (parent % BITS));
                 }
             }
             out.iter_mut().zip(sums).for_each(|(out, sum)| *out = sum);
@@ -261,7 +338,8 @@ impl Triangles {
 
 #[inline(always)]
 fn finish(column: &mut [f64], pivot: f64) {
-    let inverse = pivot.recip();
-    column.iter_mut().for_each(|entry| *entry *= inverse);
-    column[0] = pivot;
+    // The root and the quotient do not wait for each other.
+    let (root, inverse) = (pivot.sqrt(), pivot.recip());
+    column[1..].iter_mut().for_each(|entry| *entry *= root * inverse);
+    column[0] = root;
 }

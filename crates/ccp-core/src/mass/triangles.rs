@@ -136,7 +136,9 @@ impl Triangles {
         for column in 0..work.len() {
             let value = work[column] * inverse_pivot(column);
             work[column] = value;
-            self.below(side, column).for_each(|(row, entry)| work[row] -= entry * value);
+            if value != 0.0 {
+                self.below(side, column).for_each(|(row, entry)| work[row] -= entry * value);
+            }
         }
         for column in (0..work.len()).rev() {
             let rest = self

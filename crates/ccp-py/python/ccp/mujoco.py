@@ -28,6 +28,7 @@ _KNOWN_DISABLED = {
     "WARMSTART", "FILTERPARENT", "ACTUATION", "REFSAFE", "SENSOR", "MIDPHASE", "EULERDAMP", "AUTORESET", "NATIVECCD",
     "ISLAND", "MULTICCD",
 }  # fmt: skip
+_STATE = int(mujoco.mjtState.mjSTATE_FULLPHYSICS)
 _FOURTH_ORDER_ROTATIONS = 4_000_000  # from this `mj_version` on
 
 
@@ -40,6 +41,7 @@ class _Plan(NamedTuple):
     speculative: bool
     noslip: bool
     senses: bool
+    only_moves: bool
     compares_inverse: bool
     corrects_rotations: bool
 
@@ -92,6 +94,7 @@ class _Planner:
             speculative="SPECULATIVE" in enabled,
             noslip=options.noslip_iterations > 0 and not rigid,
             senses=model.nplugin > 0 or mujoco.mjtStage.mjSTAGE_ACC in model.sensor_needstage,
+            only_moves=model.nplugin == 0 and mujoco.mj_stateSize(model, _STATE) == 1 + model.nq + model.nv,
             compares_inverse="FWDINV" in enabled,
             corrects_rotations=mujoco.mj_version() >= _FOURTH_ORDER_ROTATIONS,
         )

@@ -11,6 +11,8 @@ const QUADRATIC: i32 = 1;
 const LINEAR_NEGATIVE: i32 = 2;
 const LINEAR_POSITIVE: i32 = 3;
 const CONE: i32 = 4;
+/// A force this near to its bound, as a share of the largest force, may be on it but for the tolerance.
+const DOUBTFUL: f64 = 1e-3;
 
 pub(super) fn write(host: &mut Host, rows: &Rows, solution: &Solution) {
     let (forces, accelerations) = (solution.impulses(), solution.velocities().unwrap_or_default());
@@ -20,28 +22,38 @@ pub(super) fn write(host: &mut Host, rows: &Rows, solution: &Solution) {
     host.mark_solved(solution.iterations());
     let total = host.qfrc_constraint_mut();
     total.fill(0.0);
-    for (row, force) in forces.iter().enumerate() {
+    for (row, force) in forces.iter().enumerate().filter(|(_, force)| **force != 0.0) {
         rows.jacobian.line(row).for_each(|(dof, entry)| total[dof] += entry * force);
     }
 
     let (states, mobilities) = (host.efc_state_mut(), solution.problem().diagonal());
+    let doubt = DOUBTFUL * forces.iter().fold(0.0, |most: f64, force| most.max(force.abs()));
+    let velocity =
+        |row: usize| rows.jacobian.dot(row, accelerations) + rows.b[row] + rows.compliance[row] * forces[row];
     for (&(kind, first), law) in rows.kinds.iter().zip(&rows.laws) {
-        let (range, mut velocities) = (first..first + law.rows(), [0.0; 6]);
-        for (velocity, row) in velocities.iter_mut().zip(range.clone()) {
-            *velocity =
-                rows.jacobian.dot(row, accelerations) + rows.b[row] + rows.compliance[row] * forces[row];
+        let Some((lower, upper)) = law.bounds() else {
+            let (range, mut velocities) = (first..first + law.rows(), [0.0; 6]);
+            velocities.iter_mut().zip(range.clone()).for_each(|(own, row)| *own = velocity(row));
+            let mobility = mobilities[first..first + 3].iter().fold(0.0, |most: f64, own| most.max(*own));
+            states[range.clone()].fill(cone_state(
+                law,
+                solution.model(),
+                &forces[range],
+                &velocities,
+                mobility,
+            ));
+            continue;
+        };
+        let (mut force, room) = (forces[first], (forces[first] - lower).min(upper - forces[first]));
+        if 0.0 < room && room < doubt {
+            force -= velocity(first) / mobilities[first];
         }
-        let mobility =
-            mobilities[range.clone()].iter().take(3).fold(f64::MIN_POSITIVE, |most, own| most.max(*own));
-        let pushed = forces[first] - velocities[0] / mobility;
-        states[range.clone()].fill(match (kind, law.bounds()) {
-            (Kind::FrictionLoss, Some((_, upper))) if pushed >= upper => LINEAR_NEGATIVE,
-            (Kind::FrictionLoss, Some((lower, _))) if pushed <= lower => LINEAR_POSITIVE,
-            (Kind::Equality | Kind::FrictionLoss, _) => QUADRATIC,
-            (Kind::Cone(_), _) => cone_state(law, solution.model(), &forces[range], &velocities, mobility),
-            _ if pushed > 0.0 => QUADRATIC,
-            _ => SATISFIED,
-        });
+        states[first] = match kind {
+            Kind::FrictionLoss if force >= upper => LINEAR_NEGATIVE,
+            Kind::FrictionLoss if force <= lower => LINEAR_POSITIVE,
+            _ if force <= lower => SATISFIED,
+            _ => QUADRATIC,
+        };
     }
 }
 

@@ -48,7 +48,7 @@ offsets!(InData in "mjData":
     efc_aref "mjtNum *", efc_b "mjtNum *", efc_force "mjtNum *",
 );
 offsets!(InContact in "mjContact":
-    dist "mjtNum", pos "mjtNum [3]", frame "mjtNum [9]", includemargin "mjtNum", friction "mjtNum [5]", dim "int",
+    dist "mjtNum", pos "mjtNum [3]", frame "mjtNum [9]", includemargin "mjtNum", friction "mjtNum [5]",
     geom "int [2]", flex "int [2]", elem "int [2]", vert "int [2]",
 );
 
@@ -70,7 +70,6 @@ pub(super) struct Contact {
     pub(super) position: [f64; 3],
     pub(super) frame: [[f64; 3]; 3],
     pub(super) friction: [f64; 5],
-    pub(super) dim: usize,
     /// The two sides' geoms, flexes, elements and vertices, or −1.
     pub(super) geom: [i32; 2],
     pub(super) flex: [i32; 2],
@@ -280,7 +279,6 @@ impl Host {
                 position: value(at + fields.pos),
                 frame: value(at + fields.frame),
                 friction: value(at + fields.friction),
-                dim: value::<i32>(at + fields.dim).clamp(1, 6) as usize,
                 geom: value(at + fields.geom),
                 flex: value(at + fields.flex),
                 parts: [value(at + fields.elem), value(at + fields.vert)],

@@ -7,14 +7,19 @@ use super::host::{DAMPING_POWERS, Host};
 use super::motion::FREE;
 use super::plan::Integrator;
 
+/// Where an entry stands in `M`, if that has it, and in `qDeriv`, which has both triangles.
+#[derive(Debug, Clone, Copy)]
+struct Source {
+    mass: u32,
+    derivative: u32,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Inertia {
-    /// The entries in the pattern of `qDeriv`, which has both triangles, and where the diagonal is among them.
-    entries: Vec<f64>,
-    diagonal: Vec<usize>,
-    /// The same by columns, with where each comes from. The pattern follows from the model and the integrator.
+    /// The pattern follows from the model and the integrator.
     columns: Compressed,
-    sources: Vec<usize>,
+    sources: Vec<Source>,
+    diagonal: Vec<usize>,
     integrator: Option<Integrator>,
 }
 
@@ -25,37 +30,40 @@ impl Inertia {
             self.find_pattern(host, matches!(integrator, Integrator::Implicit | Integrator::ImplicitFast));
         }
         let mass = host.M();
-        self.entries.clear();
-        self.entries.extend(host.mapM2D().iter().map(|&at| mass.get(at as usize).copied().unwrap_or(0.0)));
+        for (value, source) in self.columns.values.iter_mut().zip(&self.sources) {
+            *value = mass.get(source.mass as usize).copied().unwrap_or(0.0);
+        }
         match integrator {
             Integrator::Euler | Integrator::RungeKutta => {}
             Integrator::DampedEuler => self.add_damping(host),
             Integrator::Implicit => {
                 host.differentiate(true);
-                let step = host.timestep();
-                self.entries.iter_mut().zip(host.qDeriv()).for_each(|(entry, slope)| *entry -= step * slope);
+                let (step, slopes) = (host.timestep(), host.qDeriv());
+                for (value, source) in self.columns.values.iter_mut().zip(&self.sources) {
+                    *value -= step * slopes[source.derivative as usize];
+                }
             }
             Integrator::ImplicitFast => {
                 host.differentiate(false);
                 self.subtract_symmetric_derivative(host);
             }
         }
-        self.columns.values.iter_mut().zip(&self.sources).for_each(|(value, &at)| *value = self.entries[at]);
     }
 
     /// M lacks the entries of bodies whose inertia is diagonal, which only a derivative has.
     fn find_pattern(&mut self, host: &Host, has_derivative: bool) {
-        let place = |dof: usize, column: usize| {
-            let range = row(host, dof);
-            range.start + host.D_colind()[range].partition_point(|&other| (other as usize) < column)
-        };
-        self.diagonal = (0..host.nv()).map(|dof| place(dof, dof)).collect();
         self.columns.clear();
         self.sources.clear();
+        self.diagonal.clear();
         for column in 0..host.nv() {
             let stored = row(host, column).filter(|&at| has_derivative || host.mapM2D()[at] >= 0);
             let dofs: Vec<usize> = stored.map(|at| host.D_colind()[at] as usize).collect();
-            self.sources.extend(dofs.iter().map(|&dof| place(dof, column)));
+            self.diagonal.push(self.sources.len() + dofs.partition_point(|&dof| dof < column));
+            for range in dofs.iter().map(|&dof| row(host, dof)) {
+                let at =
+                    range.start + host.D_colind()[range].partition_point(|&other| (other as usize) < column);
+                self.sources.push(Source { mass: host.mapM2D()[at] as u32, derivative: at as u32 });
+            }
             self.columns.push(dofs.into_iter().map(|dof| (dof, 1.0)), 0.0);
         }
     }
@@ -69,38 +77,37 @@ impl Inertia {
                 linear += host.actuator_damping(joint as usize, &mut powers);
             }
             let slope = linear + speed.abs() * (2.0 * powers[0] + 3.0 * powers[1] * speed.abs());
-            self.entries[self.diagonal[dof]] += step * slope;
+            self.columns.values[self.diagonal[dof]] += step * slope;
         }
     }
 
     /// `implicitfast` mirrors the lower triangle. Only a free body gets its whole derivative, gyroscopic part included.
     fn subtract_symmetric_derivative(&mut self, host: &Host) {
-        let (step, slopes) = (host.timestep(), host.qDeriv());
-        let is_free =
-            |joint: usize, first: usize| host.jnt_type()[joint] == FREE && row(host, first).len() == 6;
-        let mut dof = 0;
+        let (step, slopes, values) = (host.timestep(), host.qDeriv(), &mut self.columns.values);
+        let (mut dof, mut first) = (0, 0);
         while dof < host.nv() {
-            let joint = host.dof_jntid()[dof] as usize;
-            if dof == host.jnt_dofadr()[joint] as usize && is_free(joint, dof) {
-                for (offset, bias) in host.free_bias_derivative(joint).iter().enumerate() {
-                    for at in row(host, dof + offset) {
-                        self.entries[at] += step * (bias[host.D_colind()[at] as usize - dof] - slopes[at]);
-                    }
+            let (joint, count) = (host.dof_jntid()[dof] as usize, row(host, dof).len());
+            if dof == host.jnt_dofadr()[joint] as usize && host.jnt_type()[joint] == FREE && count == 6 {
+                let bias = host.free_bias_derivative(joint);
+                for (entry, source) in self.sources[first..first + 36].iter().enumerate() {
+                    values[first + entry] +=
+                        step * (bias[entry % 6][entry / 6] - slopes[source.derivative as usize]);
                 }
-                dof += 6;
+                (dof, first) = (dof + 6, first + 36);
                 continue;
             }
-            for at in row(host, dof) {
-                if let Some(&lower) = host.mapD2M().get(host.mapM2D()[at] as usize) {
-                    self.entries[at] -= step * slopes[lower as usize];
-                }
+            for (value, source) in values[first..].iter_mut().zip(&self.sources[first..first + count]) {
+                *value -= host
+                    .mapD2M()
+                    .get(source.mass as usize)
+                    .map_or(0.0, |&lower| step * slopes[lower as usize]);
             }
-            dof += 1;
+            (dof, first) = (dof + 1, first + count);
         }
     }
 
     pub(super) fn diagonal(&self, dof: usize) -> f64 {
-        self.entries[self.diagonal[dof]]
+        self.columns.values[self.diagonal[dof]]
     }
 
     pub(super) fn view(&self) -> MatrixView<'_> {

@@ -153,8 +153,10 @@ impl Simulation {
         let step = host.timestep();
         host.qpos().clone_into(positions);
         velocities.clear();
-        velocities.extend(host.qvel().iter().zip(host.qacc()).map(|(speed, rate)| speed + step * rate));
-        host.run(py, integrator)?;
+        velocities.extend_from_slice(host.qacc());
+        host.qacc_warmstart_mut().copy_from_slice(velocities);
+        velocities.iter_mut().zip(host.qvel()).for_each(|(rate, speed)| *rate = speed + step * *rate);
+        motion::advance_the_rest(py, host, &self.plan, integrator)?;
         host.qvel_mut().copy_from_slice(velocities);
         velocities.iter_mut().zip(&self.rigid.shift).for_each(|(speed, shift)| *speed += shift / step);
         host.qpos_mut().copy_from_slice(positions);
@@ -174,7 +176,7 @@ impl Simulation {
             interruption = interruption.or(self.forward(py, session)?);
             self.runge_kutta.leave(&self.host, &self.plan, stage);
         }
-        self.runge_kutta.finish(py, &mut self.host)?;
+        self.runge_kutta.finish(py, &mut self.host, &self.plan)?;
         Ok((shortfall.map_or_else(|| session.python_solution(py), Ok)?, interruption))
     }
 }

@@ -1,6 +1,9 @@
 //! Moving MuJoCo's positions, whose free and ball joints hold quaternions.
 
-use super::host::Host;
+use pyo3::prelude::*;
+
+use super::host::{Host, Stage};
+use super::plan::Plan;
 
 /// mjtJoint.
 pub(super) const FREE: i32 = 0;
@@ -28,6 +31,15 @@ fn coordinates(host: &Host, joint: usize) -> (usize, usize, usize, bool) {
         _ => (1, false),
     };
     (host.jnt_qposadr()[joint] as usize, host.jnt_dofadr()[joint] as usize, adding, turns)
+}
+
+/// Advances the time, and whatever else there is beside the motion, such as activations. The motion is left undefined.
+pub(super) fn advance_the_rest(py: Python, host: &mut Host, plan: &Plan, integrator: Stage) -> PyResult<()> {
+    if !plan.only_moves {
+        return host.run(py, integrator);
+    }
+    *host.time_mut() += host.timestep();
+    Ok(())
 }
 
 /// Moves `qpos` for this long at these velocities, as `mj_integratePos` does.

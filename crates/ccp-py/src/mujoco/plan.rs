@@ -25,6 +25,8 @@ pub(super) struct Plan {
     pub(super) noslip: bool,
     /// Whether a sensor or a plugin could read the forces.
     pub(super) senses: bool,
+    /// Whether the time, the positions and the velocities are all that an integrator advances.
+    pub(super) only_moves: bool,
     pub(super) compares_inverse: bool,
     /// Whether RK4 is of fourth order in rotations, as from MuJoCo 4 on.
     pub(super) corrects_rotations: bool,

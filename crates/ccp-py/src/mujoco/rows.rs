@@ -71,7 +71,10 @@ impl Rows {
 
     fn read_laws(&mut self, host: &Host) -> PyResult<()> {
         let Self { kinds, laws, ids, contacts, ordinals, .. } = self;
-        (kinds.clear(), laws.clear(), ids.clear(), contacts.clear(), ordinals.clear());
+        kinds.clear();
+        ids.clear();
+        contacts.clear();
+        ordinals.clear();
         let (types, owners, mut row) = (host.efc_type(), host.efc_id(), 0);
         while row < types.len() {
             let (own_type, owner) = (types[row], owners[row]);
@@ -79,41 +82,43 @@ impl Rows {
                 .take_while(|&next| (types[next], owners[next]) == (own_type, owner))
                 .count();
             // The numbers are those of mjtConstraint.
-            let (kind, law) = match own_type {
-                0 => (Kind::Equality, Law::bilateral()),
+            let (kind, bounds) = match own_type {
+                0 => (Kind::Equality, Some((f64::NEG_INFINITY, f64::INFINITY))),
                 1 | 2 => {
-                    let loss = host.efc_frictionloss()[row];
-                    (Kind::FrictionLoss, Law::interval(-loss, loss))
+                    (Kind::FrictionLoss, Some((-host.efc_frictionloss()[row], host.efc_frictionloss()[row])))
                 }
-                3 | 4 => (Kind::Limit, Law::unilateral()),
-                5 | 6 => (Kind::Edge(contacts.len()), Law::unilateral()),
-                7 => {
-                    let Contact { friction, dim, .. } = host.contact(owner as usize);
-                    (Kind::Cone(contacts.len()), Law::contact(&[&friction[..dim - 1]]))
-                }
+                3 | 4 => (Kind::Limit, Some((0.0, f64::INFINITY))),
+                5 | 6 => (Kind::Edge(contacts.len()), Some((0.0, f64::INFINITY))),
+                7 => (Kind::Cone(contacts.len()), None),
                 _ => {
                     return Err(invalid(format!(
                         "row {row} is of MuJoCo's kind {own_type}, which ccp has no law for"
                     )));
                 }
             };
-            let count = (same / law.rows()).max(1);
+            let count = if bounds.is_some() { same } else { 1 };
             let first_id = if let Kind::Edge(_) | Kind::Cone(_) = kind {
-                let contact = host.contact(owner as usize);
-                contacts.push(contact);
-                let key = key_of(&contact);
+                contacts.push(host.contact(owner as usize));
+                let key = key_of(&contacts[contacts.len() - 1]);
                 let earlier = ordinals.entry(key).or_default();
                 key + std::mem::replace(earlier, *earlier + count as u64)
             } else {
                 ((own_type as u64) << u32::BITS | u64::from(owner as u32)) << ORDINAL_BITS
             };
-            for ordinal in 0..count {
+            laws.resize_with(laws.len().max(kinds.len() + count), Law::unilateral);
+            for (ordinal, law) in laws[kinds.len()..][..count].iter_mut().enumerate() {
+                // Most laws are those of the last step.
+                match (kind, bounds) {
+                    (Kind::Cone(index), _) => *law = Law::contact(&[&contacts[index].friction[..same - 1]]),
+                    (_, Some((lower, upper))) if law.bounds() != bounds => *law = Law::interval(lower, upper),
+                    _ => {}
+                }
                 kinds.push((kind, row));
                 ids.push(first_id + ordinal as u64);
-                laws.push(law.clone());
                 row += law.rows();
             }
         }
+        laws.truncate(kinds.len());
         Ok(())
     }
 

@@ -67,14 +67,14 @@ impl RungeKutta {
         self.sum.0.iter_mut().zip(&self.rates.0).for_each(|(sum, rates)| add(sum, WEIGHTS[stage + 1], rates));
     }
 
-    /// `mj_Euler` advances the time, the activations and the plugins. The motion is then set over its own.
-    pub(super) fn finish(&mut self, py: Python, host: &mut Host) -> PyResult<()> {
+    /// Takes the step with the weighted rates, and leaves the data as `mj_RungeKutta` does.
+    pub(super) fn finish(&mut self, py: Python, host: &mut Host, plan: &Plan) -> PyResult<()> {
         *host.time_mut() = self.time;
         host.act_mut().copy_from_slice(&self.start.0[2]);
         host.act_dot_mut().copy_from_slice(&self.sum.0[2]);
         host.sensordata_mut().copy_from_slice(&self.kept.0[0]);
         self.swap_actuators(host);
-        host.run(py, Stage::Euler)?;
+        motion::advance_the_rest(py, host, plan, Stage::Euler)?;
         self.swap_actuators(host);
         self.set_motion(host, &self.sum, host.timestep());
         host.qacc_mut().copy_from_slice(&self.sum.0[1]);

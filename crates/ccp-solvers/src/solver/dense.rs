@@ -21,6 +21,9 @@ use crate::{Solution, Status, auto};
 const MOST_ROWS: usize = 2000;
 const MOST_STEPS: usize = 50;
 const AMPLE_TIME: Duration = Duration::from_micros(50);
+/// An estimate of this many tolerances is over the tolerance in every kind of residual. The largest entry of up to
+/// 128 is a twelfth of their length.
+const FAR_OFF: f64 = 16.0;
 
 /// Whether the solve needs nothing that only the driver does.
 fn needs_no_driver(problem: &Problem, options: &Options) -> bool {
@@ -99,13 +102,19 @@ fn converge(
     impulses.extend_from_slice(options.warm_start.as_deref().unwrap_or_default());
     impulses.resize(problem.rows(), 0.0);
     judge.prepare(problem, options.residual);
-    let start = judge.evaluate(problem, impulses, problem.model());
-    let is_done = start.meets(options.tolerance);
+    // Without contacts, the set-up tells whether the start is worth the judge's time.
+    let mut start = (problem.cones().contacts() > 0 || problem.rows() == 0)
+        .then(|| judge.evaluate(problem, impulses, problem.model()));
+    let is_done = |start: &Evaluation| start.meets(options.tolerance);
     // In a sequence, a start that needs no step still sets the method up, so that later steps find its memory.
-    let is_wanted = !is_done || (options.workspace.is_some() && !newton.has_room_for(problem));
-    let is_prepared =
-        is_wanted && newton.prepare(allowance, problem, judge, (impulses, start.residual())).is_ok();
-    if is_done {
+    let is_wanted = !start.as_ref().is_some_and(is_done)
+        || (options.workspace.is_some() && !newton.has_room_for(problem));
+    let from = (&impulses[..], start.map(|start| start.residual()));
+    let is_prepared = is_wanted && newton.prepare(allowance, problem, judge, from).is_ok();
+    if start.is_none() && !(is_prepared && newton.best_residual() > FAR_OFF * options.tolerance) {
+        start = Some(judge.evaluate(problem, impulses, problem.model()));
+    }
+    if let Some(start) = start.filter(is_done) {
         return Ok((start, 0));
     }
     while is_prepared && newton.steps() < options.max_iterations.unwrap_or(MOST_STEPS).min(MOST_STEPS) {
@@ -120,7 +129,7 @@ fn converge(
         if evaluation.meets(options.tolerance) {
             return Ok((evaluation, newton.steps()));
         }
-        if newton.correct(judge.constraint_velocities(problem, impulses), evaluation.residual()) {
+        if newton.go_on(allowance, problem, judge, (impulses, evaluation.residual())) {
             return Err(Some(Ending::Stuck));
         }
     }

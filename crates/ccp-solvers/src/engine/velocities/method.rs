@@ -2,8 +2,8 @@
 
 use ccp_core::{Friction, Judge, Model, Problem, Work};
 
-use super::{DEFINITE, Ending, Start, VelocityNewton};
-use crate::driver::{Method, Step, Task};
+use super::{DEFINITE, Ending, Kind, PROGRESS, Start, State, VelocityNewton};
+use crate::driver::{Method, ProgressTracker, Step, Task};
 use crate::error::SolveError;
 use crate::linear::tiled::Budget;
 use crate::support::{Loan, Memory, Spare};
@@ -54,13 +54,14 @@ impl Spare for Arena {
 }
 
 impl VelocityNewton {
-    /// Sets the method up, or says what the problem lacks. The judge has evaluated the start.
+    /// Sets the method up, or says what the problem lacks. The judge has been prepared. `residual` is that of the
+    /// start, if it is known.
     pub(crate) fn prepare(
         &mut self,
         allowance: Allowance,
         problem: &Problem,
         judge: &mut Judge,
-        (impulses, residual): (&[f64], f64),
+        (impulses, residual): (&[f64], Option<f64>),
     ) -> Result<(), &'static str> {
         let cones = problem.cones();
         problem.m().ok_or("needs M and D, but this problem has only N")?;
@@ -88,6 +89,45 @@ impl VelocityNewton {
         if !allowance.takes_rigid_rows && !is_definite() {
             return Err("needs a definite compliance");
         }
+        if cones.contacts() == 0
+            && is_definite()
+            && let Some(estimate) = self.pivoting.load(problem, judge, &self.row_compliance, impulses)
+        {
+            self.state = State::new(Kind::Pivot, estimate);
+            return Ok(());
+        }
+        let residual =
+            residual.unwrap_or_else(|| judge.evaluate(problem, impulses, problem.model()).residual());
+        self.load_tiles(allowance, problem, judge, (impulses, residual))
+    }
+
+    /// Goes on after the judge has found these impulses, the best iterate, short of the tolerance. Returns whether the
+    /// method is stuck.
+    pub(crate) fn go_on(
+        &mut self,
+        allowance: Allowance,
+        problem: &Problem,
+        judge: &mut Judge,
+        (impulses, residual): (&[f64], f64),
+    ) -> bool {
+        if self.state.kind != Kind::Pivot {
+            return self.correct(judge.constraint_velocities(problem, impulses), residual);
+        }
+        let (steps, loaded) =
+            (self.state.steps, self.load_tiles(allowance, problem, judge, (impulses, residual)));
+        self.state.steps = steps;
+        self.state.progress = ProgressTracker::new(PROGRESS, f64::INFINITY);
+        loaded.is_err()
+    }
+
+    fn load_tiles(
+        &mut self,
+        allowance: Allowance,
+        problem: &Problem,
+        judge: &mut Judge,
+        (impulses, residual): (&[f64], f64),
+    ) -> Result<(), &'static str> {
+        let cones = problem.cones();
         let coulomb =
             problem.model() == Model::Coulomb && cones.friction() == Friction::Cone && cones.contacts() > 0;
         // Conjugate gradients need symmetry.
@@ -115,7 +155,7 @@ pub(crate) struct Handover {
 pub(crate) fn start(task: &Task, role: Role) -> Result<Box<dyn Method + '_>, SolveError> {
     let prepare = |allowance| {
         let mut arena = Loan::<Arena>::new(task.options.workspace.as_ref());
-        let from = (task.start(), task.start_evaluation.residual());
+        let from = (task.start(), Some(task.start_evaluation.residual()));
         arena.newton.prepare(allowance, task.problem(), &mut task.judge(), from)?;
         Ok(Handover { arena, allowance, ending: None, unreported: None })
     };
@@ -154,7 +194,7 @@ impl Method for Running<'_> {
             let (mut impulses, mut judge) = (task.start().to_vec(), task.judge());
             newton.impulses(&mut impulses);
             let residual = judge.evaluate(task.problem(), &impulses, task.problem().model()).residual();
-            let is_stuck = newton.correct(judge.constraint_velocities(task.problem(), &impulses), residual);
+            let is_stuck = newton.go_on(*allowance, task.problem(), &mut judge, (&impulses, residual));
             *ending = is_stuck.then_some(Ending::Stuck);
         }
         if *ending == Some(Ending::Stuck) {

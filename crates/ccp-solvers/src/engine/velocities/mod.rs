@@ -11,6 +11,7 @@
 #![allow(clippy::needless_range_loop)]
 
 mod method;
+mod pivoting;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ mod tests;
 use ccp_core::{Judge, Problem, Residual, Work};
 
 pub(crate) use method::{Allowance, Arena, Handover, Role, resume, start};
+use pivoting::Pivoting;
 
 use crate::driver::ProgressTracker;
 use crate::kernel::simd::{LANES, Lanes, Wide, dispatch};
@@ -37,6 +39,9 @@ const PROGRESS: f64 = 0.9;
 /// How often the judge may find more than the estimate, before rounding is taken to be the cause.
 const MOST_CORRECTIONS: usize = 4;
 
+/// The pivots after which a problem that they have not solved goes on with the steps that can be guarded.
+const MOST_PIVOTS: usize = 10;
+
 /// Impulses with their velocities.
 #[derive(Debug, Default)]
 struct Point {
@@ -54,6 +59,8 @@ impl Point {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Kind {
+    /// A free step over the rows, for which nothing else is set up.
+    Pivot,
     /// The first free step of a cold start.
     FromRest,
     /// With the steps since the residual last fell.
@@ -65,7 +72,7 @@ enum Kind {
 /// What a step has shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ending {
-    /// By the method's own estimate, the best iterate meets the tolerance.
+    /// By the method's own estimate, the best iterate meets the tolerance. Or the pivots have ended.
     Promising,
     /// Further steps will not help.
     Stuck,
@@ -111,6 +118,7 @@ impl Default for State {
 pub(crate) struct VelocityNewton {
     laws: Laws,
     hessian: Hessian,
+    pivoting: Pivoting,
     /// C's diagonal, by the problem's rows and by slots.
     row_compliance: Vec<f64>,
     compliance: Vec<Lanes>,
@@ -159,9 +167,16 @@ impl VelocityNewton {
     }
 
     fn step_on(&mut self, isa: Isa, tolerance: f64, patience: usize) -> Option<Ending> {
+        self.state.steps += 1;
+        if self.state.kind == Kind::Pivot {
+            let state = &mut self.state;
+            state.best_residual = state.best_residual.min(self.pivoting.pivot(isa, state.best_residual));
+            state.work = Work::new(1, 1);
+            return (state.best_residual <= tolerance || state.steps >= MOST_PIVOTS)
+                .then_some(Ending::Promising);
+        }
         steps::take(isa, self, tolerance);
         let state = &mut self.state;
-        state.steps += 1;
         state.progress.record(state.steps, state.best_residual);
         if state.best_residual <= tolerance {
             return Some(Ending::Promising);
@@ -174,7 +189,10 @@ impl VelocityNewton {
 
     /// Writes the best iterate, in the problem's row order.
     pub(crate) fn impulses(&self, out: &mut [f64]) {
-        self.laws.collect(&self.best.y, out);
+        match self.state.kind {
+            Kind::Pivot => out.copy_from_slice(&self.pivoting.best),
+            _ => self.laws.collect(&self.best.y, out),
+        }
     }
 
     pub(crate) fn steps(&self) -> usize {
@@ -186,13 +204,13 @@ impl VelocityNewton {
         self.state.work
     }
 
-    fn best_residual(&self) -> f64 {
+    pub(crate) fn best_residual(&self) -> f64 {
         self.state.best_residual
     }
 
     /// Goes on from the best iterate with its true velocities and residual, which the updates have drifted from.
     /// Returns whether that has happened too often.
-    pub(crate) fn correct(&mut self, velocities: &[f64], residual: f64) -> bool {
+    fn correct(&mut self, velocities: &[f64], residual: f64) -> bool {
         self.laws.scatter(velocities, &mut self.best.u);
         self.current.copy(&self.best);
         self.hessian.clear_defect();

@@ -21,7 +21,7 @@ fn on_each_instruction_set_the_estimate_is_the_judges_residual() {
         let mut impulses = vec![0.0; problem.rows()];
         judge.prepare(problem, Residual::Scaled);
         let start = judge.evaluate(problem, &impulses, problem.model()).residual();
-        newton.prepare(allowance, problem, &mut judge, (&impulses, start)).unwrap();
+        newton.prepare(allowance, problem, &mut judge, (&impulses, Some(start))).unwrap();
         let ending = std::iter::repeat_with(|| {
             let ending = newton.step_on(isa, 1e-8, 100);
             newton.impulses(&mut impulses);
