@@ -199,7 +199,7 @@ def test_wrong_arguments_are_refused():
     with pytest.raises(ValueError, match="another model's"):
         ccp.mujoco.Stepper(model, mujoco.MjData(mujoco.MjModel.from_xml_string("<mujoco/>")))
     with pytest.raises(ValueError, match="lemke"):
-        ccp.mujoco.Stepper(model, data, "lemke").step()
+        ccp.mujoco.Stepper(model, data, "lemke")
 
 
 @pytest.mark.parametrize("rigid", [False, True])

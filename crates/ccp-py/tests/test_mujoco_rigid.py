@@ -113,6 +113,17 @@ def test_a_ball_falls_freely_lands_and_slides_by_coulombs_law(jacobian, belt):
     assert -0.0102 < data.qpos[0] < -0.01
 
 
+@pytest.mark.filterwarnings("ignore:rigid contact replaces")
+@pytest.mark.parametrize("integrator", ["RK4", "implicit"])
+def test_a_thin_plate_that_hits_the_floor_spinning_fast_loses_energy(integrator):
+    plate = ('<geom size=".05" mass="1"/>', '<geom type="box" size=".002 .02 .1"/>')
+    for spin in 300 * np.random.default_rng(0).normal(size=(10, 3)):
+        model, data = load("drop", plate, ("1.053", ".12"), ("<option", f'<option integrator="{integrator}"'))
+        data.qvel[2:] = -1, *spin
+        energies = run(model, data, 0.4)[1] ** 2 @ data.M
+        assert energies[-1] < energies[0] and data.time == pytest.approx(0.4)
+
+
 def test_undoing_one_overlap_keeps_a_weld_and_a_grip():
     xml = """<mujoco><option cone="elliptic"/><worldbody><geom type="plane" size="1 1 1"/>
       <body name="palm" pos="0 0 .3"><joint type="slide"/><geom size=".05" mass="20"/>

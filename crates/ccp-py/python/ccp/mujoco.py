@@ -7,13 +7,16 @@ MuJoCo works in forces and accelerations: M a = qfrc_smooth + Jᵀf, and u = J a
 from __future__ import annotations
 
 import inspect
+import math
 import warnings
 from typing import Any, NamedTuple
 
 import mujoco
+import numpy as np
 
 from . import _core, _mujoco_library
 from ._display import unless_interrupted
+from ._laws import Law
 from ._problem import Problem
 from ._session import Session
 from ._solve import Solution
@@ -65,10 +68,8 @@ class _Planner:
 
     def __call__(self, model: Any) -> _Plan:
         options, rigid = model.opt, self._rigid
-        enabled, disabled = (
-            _flags(options.enableflags, mujoco.mjtEnableBit),
-            _flags(options.disableflags, mujoco.mjtDisableBit),
-        )
+        enabled = _flags(options.enableflags, mujoco.mjtEnableBit)
+        disabled = _flags(options.disableflags, mujoco.mjtDisableBit)
         named = _names(mujoco.mjtIntegrator).get(options.integrator, str(options.integrator))
         has_stages = named == "RK4" and self._steps and not rigid
         causes = {f"the flag {flag.lower()}": flag not in _KNOWN_ENABLED for flag in enabled}
@@ -85,8 +86,10 @@ class _Planner:
         integrator = _INTEGRATORS[named]
         if rigid:
             self._replace_settings(options, integrator)
-            if integrator in ("Euler", "RK4"):
-                integrator = "Euler" if {"EULERDAMP", "DAMPER"} & set(disabled) else "damped Euler"
+            # Unlike Euler's method, it keeps a tumbling body as stable as RK4 does.
+            integrator = "implicitfast" if integrator == "RK4" else integrator
+            if integrator == "Euler" and not {"EULERDAMP", "DAMPER"} & set(disabled):
+                integrator = "damped Euler"
         return _Plan(
             rigid=rigid,
             integrator=integrator,
@@ -100,10 +103,10 @@ class _Planner:
         )
 
     def _replace_settings(self, options: Any, integrator: str) -> None:
+        has_pyramids = options.cone != mujoco.mjtCone.mjCONE_ELLIPTIC
         replaced = {
-            "pyramidal cones by elliptic ones, which is now set in the model": options.cone
-            != mujoco.mjtCone.mjCONE_ELLIPTIC,
-            "RK4 by Euler's method, since an impact has no higher order": integrator == "RK4",
+            "pyramidal cones by elliptic ones, which is now set in the model": has_pyramids,
+            "RK4 by implicitfast, since an impact has no higher order": integrator == "RK4",
             "the noslip iterations, since its friction does not slip": options.noslip_iterations > 0,
         }
         if news := [setting for setting, applies in replaced.items() if applies and setting not in self._said]:
@@ -118,6 +121,30 @@ def _callers_level() -> int:
     while frame is not None and frame.f_code.co_filename == __file__:
         frame, level = frame.f_back, level + 1
     return level
+
+
+def _sample_step(model: Any, rigid: bool) -> Problem:
+    """A problem at rest, with each kind of row that the model can have, in MuJoCo's order."""
+    collides = (model.geom_contype | model.geom_conaffinity) != 0
+    sizes = {*model.geom_condim[collides], *model.flex_condim, *model.pair_dim}
+    is_round = np.array_equal(model.pair_friction[:, 0], model.pair_friction[:, 1])
+    has_cones = model.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC
+    singles = [
+        (model.neq > 0, (-math.inf, math.inf)),
+        (model.dof_frictionloss.any() or model.tendon_frictionloss.any(), (-1.0, 1.0)),
+        (
+            model.jnt_limited.any() or model.tendon_limited.any() or 1 in sizes or (sizes and not has_cones),
+            (0.0, math.inf),
+        ),
+    ]
+    laws = [Law([], 0.0, bounds) for applies, bounds in singles if applies]
+    friction = [1.0, 1.0 if is_round else 0.5, 0.1, 0.1, 0.1]
+    laws += [Law([friction[: size - 1]], 0.0, None) for size in sorted(sizes - {1}) if has_cones]
+    rows = sum(1 + sum(map(len, law.groups)) for law in laws)
+    return Problem(
+        M=np.ones(1), D=np.ones((1, rows)), k=np.zeros(1), b=np.zeros(rows), compliance=np.full(rows, float(not rigid)),
+        constraints=[law.as_dict() for law in laws],
+    )  # fmt: skip
 
 
 class _Session(Session):
@@ -170,6 +197,8 @@ class Stepper:
         host = options.pop("model", None) if host is None else host
         options["model"] = options.get("model") or ("coulomb" if rigid else "relaxed")
         self._session = _Session(host, data, _Planner(rigid, steps=True), solver, **options)
+        # A solver that does not take some kind of row says so now, not when that row first appears.
+        Session(solver, **options).solve(_sample_step(host, rigid))
         self._step = self._session._stepper.step
 
     @property

@@ -1,6 +1,6 @@
 //! The matrix that turns forces into accelerations: M, or the M − h·∂f/∂v of an integrator.
 
-use ccp_core::MatrixView;
+use ccp_core::{Arrays, MatrixView};
 
 use super::compressed::Compressed;
 use super::host::{DAMPING_POWERS, Host};
@@ -27,12 +27,9 @@ impl Inertia {
     /// Reads the matrix of this integrator. That of `RungeKutta`, and of `Euler` without damping, is M.
     pub(super) fn read(&mut self, host: &mut Host, integrator: Integrator) {
         if self.integrator.replace(integrator) != Some(integrator) {
-            self.find_pattern(host, matches!(integrator, Integrator::Implicit | Integrator::ImplicitFast));
+            self.find_pattern(host, integrator.is_implicit());
         }
-        let mass = host.M();
-        for (value, source) in self.columns.values.iter_mut().zip(&self.sources) {
-            *value = mass.get(source.mass as usize).copied().unwrap_or(0.0);
-        }
+        self.read_mass(host);
         match integrator {
             Integrator::Euler | Integrator::RungeKutta => {}
             Integrator::DampedEuler => self.add_damping(host),
@@ -47,6 +44,31 @@ impl Inertia {
                 host.differentiate(false);
                 self.subtract_symmetric_derivative(host);
             }
+        }
+    }
+
+    /// Replaces an implicit integrator's matrix, which must have been read, by a definite one: M with each degree of
+    /// freedom's own damping. The forces are changed so that, without constraints, they give the same accelerations.
+    pub(super) fn make_definite(&mut self, host: &Host, forces: &mut [f64]) {
+        let free = Arrays::global(self.view(), MatrixView::dense_columns(forces.len(), 0, &[]), forces, &[]);
+        let accelerations = free.to_problem().ok().and_then(|free| free.body_velocities(&[]));
+        self.read_mass(host);
+        for &at in &self.diagonal {
+            self.columns.values[at] -=
+                host.timestep() * host.qDeriv()[self.sources[at].derivative as usize].min(0.0);
+        }
+        if let Some(accelerations) = accelerations {
+            forces
+                .iter_mut()
+                .enumerate()
+                .for_each(|(dof, force)| *force = self.columns.dot(dof, &accelerations));
+        }
+    }
+
+    fn read_mass(&mut self, host: &Host) {
+        let mass = host.M();
+        for (value, source) in self.columns.values.iter_mut().zip(&self.sources) {
+            *value = mass.get(source.mass as usize).copied().unwrap_or(0.0);
         }
     }
 

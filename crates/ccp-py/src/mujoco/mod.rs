@@ -13,6 +13,7 @@ mod runge_kutta;
 use std::sync::Mutex;
 
 use ccp_core::{Model, Status};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use host::{Choices, Host, Stage};
@@ -73,7 +74,8 @@ impl MujocoStepper {
 
     /// Reads the problem of the data, on which `mj_forward` has run.
     fn pose(&self, py: Python) -> PyResult<()> {
-        exclusive(&self.simulation, "Stepper")?.pose(py)
+        exclusive(&self.simulation, "Stepper")?
+            .with_problem(py, |rows| rows.arrays().to_problem().map(drop).map_err(invalid))
     }
 
     /// The problem that was last posed. `names` has the names of so many bodies, and then those of the flexes.
@@ -110,8 +112,9 @@ impl Simulation {
         }
         match self.plan.integrator {
             Integrator::RungeKutta => return self.take_later_stages(py, session),
-            Integrator::Euler | Integrator::DampedEuler => self.integrate(py, Stage::Euler)?,
-            Integrator::Implicit | Integrator::ImplicitFast => self.integrate(py, Stage::Implicit)?,
+            _ if self.plan.rigid => self.integrate_rigidly(py)?,
+            Integrator::Euler | Integrator::DampedEuler => self.host.run(py, Stage::Euler)?,
+            Integrator::Implicit | Integrator::ImplicitFast => self.host.run(py, Stage::Implicit)?,
         }
         Ok((session.python_solution(py)?, None))
     }
@@ -121,14 +124,14 @@ impl Simulation {
         for stage in [Stage::Step1, Stage::Actuation, Stage::Acceleration] {
             self.host.run(py, stage)?;
         }
-        self.pose(py)?;
-        let Self { host, rows, .. } = self;
-        let interruption = session.attempt(py, rows.b.len(), |session| {
-            session.solve_arrays(&rows.arrays(), Some(&rows.ids)).map(drop)
+        let interruption = self.with_problem(py, |rows| {
+            session.attempt(py, rows.b.len(), |session| {
+                session.solve_arrays(&rows.arrays(), Some(&rows.ids)).map(drop)
+            })
         })?;
-        let solution = session.solution()?;
+        let (Self { host, rows, plan, .. }, solution) = (&mut *self, session.solution()?);
         forces::write(host, rows, solution);
-        if self.plan.noslip {
+        if plan.noslip {
             // MuJoCo's solver finds nothing to do from this start, and then runs its noslip pass.
             host.qacc_warmstart_mut().copy_from_slice(solution.velocities().unwrap_or_default());
             host.run(py, Stage::Constraint)?;
@@ -136,27 +139,41 @@ impl Simulation {
         Ok(interruption)
     }
 
-    fn pose(&mut self, py: Python) -> PyResult<()> {
-        let Self { host, plan, rows, .. } = self;
-        rows.inertia.read(host, if plan.rigid { plan.integrator } else { Integrator::Euler });
-        rows.read(host, plan)?;
-        if plan.rigid { self.rigid.pose(py, host, plan, rows) } else { Ok(()) }
+    /// Poses the problem, and hands it over. A thin body that spins fast makes an implicit integrator's matrix
+    /// indefinite, so that a contact would pull. Such a problem is refused, and is then posed with a definite matrix.
+    fn with_problem<T>(&mut self, py: Python, mut take: impl FnMut(&Rows) -> PyResult<T>) -> PyResult<T> {
+        let Self { host, plan, rows, rigid, .. } = self;
+        let integrator = if plan.rigid { plan.integrator } else { Integrator::Euler };
+        let mut attempt = |needs_definite: bool| {
+            rows.inertia.read(host, integrator);
+            rows.read(host, plan)?;
+            if needs_definite {
+                rows.inertia.make_definite(host, &mut rows.k);
+            }
+            if plan.rigid {
+                rigid.pose(py, host, plan, rows)?;
+            }
+            take(rows)
+        };
+        match attempt(false) {
+            Err(error) if integrator.is_implicit() && error.is_instance_of::<PyValueError>(py) => {
+                attempt(true)
+            }
+            outcome => outcome,
+        }
     }
 
     /// A rigid step keeps the solve's own velocities. The integrator would find them anew from the forces, whose
     /// rounding can be far larger.
-    fn integrate(&mut self, py: Python, integrator: Stage) -> PyResult<()> {
+    fn integrate_rigidly(&mut self, py: Python) -> PyResult<()> {
         let Self { host, positions, velocities, .. } = self;
-        if !self.plan.rigid {
-            return host.run(py, integrator);
-        }
         let step = host.timestep();
         host.qpos().clone_into(positions);
         velocities.clear();
         velocities.extend_from_slice(host.qacc());
         host.qacc_warmstart_mut().copy_from_slice(velocities);
         velocities.iter_mut().zip(host.qvel()).for_each(|(rate, speed)| *rate = speed + step * *rate);
-        motion::advance_the_rest(py, host, &self.plan, integrator)?;
+        motion::advance_the_rest(py, host, &self.plan)?;
         host.qvel_mut().copy_from_slice(velocities);
         velocities.iter_mut().zip(&self.rigid.shift).for_each(|(speed, shift)| *speed += shift / step);
         host.qpos_mut().copy_from_slice(positions);

@@ -34,9 +34,9 @@ fn coordinates(host: &Host, joint: usize) -> (usize, usize, usize, bool) {
 }
 
 /// Advances the time, and whatever else there is beside the motion, such as activations. The motion is left undefined.
-pub(super) fn advance_the_rest(py: Python, host: &mut Host, plan: &Plan, integrator: Stage) -> PyResult<()> {
+pub(super) fn advance_the_rest(py: Python, host: &mut Host, plan: &Plan) -> PyResult<()> {
     if !plan.only_moves {
-        return host.run(py, integrator);
+        return host.run(py, Stage::Euler);
     }
     *host.time_mut() += host.timestep();
     Ok(())

@@ -14,6 +14,12 @@ pub(super) enum Integrator {
     ImplicitFast,
 }
 
+impl Integrator {
+    pub(super) fn is_implicit(self) -> bool {
+        matches!(self, Self::Implicit | Self::ImplicitFast)
+    }
+}
+
 /// The fields of `_Plan` in `ccp/mujoco.py`.
 #[derive(Debug, Clone, Copy, FromPyObject)]
 pub(super) struct Plan {

@@ -30,7 +30,7 @@ pub(super) enum Kind {
 pub(super) struct Rows {
     pub(super) inertia: Inertia,
     pub(super) jacobian: Compressed,
-    k: Vec<f64>,
+    pub(super) k: Vec<f64>,
     pub(super) b: Vec<f64>,
     pub(super) compliance: Vec<f64>,
     /// Of each constraint: its kind and first row, its law, and a number that it keeps from step to step.

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use super::host::{Host, Stage};
+use super::host::Host;
 use super::motion;
 use super::plan::Plan;
 
@@ -74,7 +74,7 @@ impl RungeKutta {
         host.act_dot_mut().copy_from_slice(&self.sum.0[2]);
         host.sensordata_mut().copy_from_slice(&self.kept.0[0]);
         self.swap_actuators(host);
-        motion::advance_the_rest(py, host, plan, Stage::Euler)?;
+        motion::advance_the_rest(py, host, plan)?;
         self.swap_actuators(host);
         self.set_motion(host, &self.sum, host.timestep());
         host.qacc_mut().copy_from_slice(&self.sum.0[1]);
