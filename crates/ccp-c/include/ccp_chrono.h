@@ -132,6 +132,7 @@ class ChronoSolver : public chrono::ChIterativeSolverVI {
         ListRows(descriptor);
         k_.setZero(dofs_);
         descriptor.BuildFbVector(k_);
+        k_ = (k_.array().abs() < VANISHED).select(0, k_);
 
         ccp_problem problem = {};
         problem.dofs = dofs_;
@@ -159,6 +160,10 @@ class ChronoSolver : public chrono::ChIterativeSolverVI {
   private:
     // A row with at least this entry for a body's translation pushes it, and so has a lever.
     static constexpr double PUSHING = 0.5;
+
+    // A momentum below this is 0. What a relative tolerance leaves of a speed at rest shrinks in each step, and would
+    // end in the subnormal numbers, which have too few digits to converge in.
+    static constexpr double VANISHED = 1e-60;
 
     // A row that is no part of a contact.
     struct Single {

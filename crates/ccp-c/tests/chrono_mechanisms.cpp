@@ -7,6 +7,7 @@
 #include <chrono/physics/ChLinkLock.h>
 #include <chrono/physics/ChLinkMate.h>
 #include <chrono/physics/ChLinkMotorRotationSpeed.h>
+#include <chrono/physics/ChShaftsClutch.h>
 #include <chrono/physics/ChShaftsGear.h>
 #include <chrono/physics/ChShaftsMotorSpeed.h>
 #include <chrono/physics/ChShaftsPlanetary.h>
@@ -184,6 +185,20 @@ static void sound_joints() {
           std::abs(last->GetPos().z()) + std::abs(fast->GetPosDt() - 1), 1e-3);
 }
 
+static void stopped_shaft() {
+    World world;
+    auto frame = world.add(make<ChShaft>()), shaft = world.add(make<ChShaft>());
+    auto brake = make<ChShaftsClutch>();
+    frame->SetFixed(true);
+    shaft->SetInertia(0.3);
+    shaft->SetPosDt(1);
+    brake->Initialize(shaft, frame);
+    brake->SetTorqueLimit(2);
+    world.add(brake);
+    world.run(300, 0.01);
+    world.converged("a shaft that a brake has stopped");
+}
+
 static void squeezed(const char* model, int iterations) {
     World world;
     world.solver->Set("model", model);
@@ -257,17 +272,59 @@ static void traps() {
     below("a host that traps floating-point exceptions: a sliding box's last speed", slider->GetPosDt().Length(), 1e-4);
 }
 
+static void massless_node() {
+    World world;
+    auto mesh = make<fea::ChMesh>();
+    auto node = make<fea::ChNodeFEAxyz>(ChVector3d(0.5, 0, 0));
+    node->SetMass(0);
+    mesh->AddNode(node);
+    world.add(mesh);
+    const Body body = world.box({1, 1, 1}, {});
+    auto tie = make<fea::ChLinkNodeFrame>();
+    tie->Initialize(node, body);
+    world.add(tie);
+    world.run(100, 0.01);
+    world.converged("a node without mass, tied to a body");
+    below("the same: error in their speeds", std::abs(body->GetPosDt().z() + GRAVITY) + std::abs(node->GetPosDt().z() + GRAVITY), 1e-6);
+}
+
+static void static_beam() {
+    World world;
+    world.system.SetGravitationalAcceleration({});
+    const double modulus = 2e11, side = 0.02, length = 2, load = 10;
+    auto mesh = make<fea::ChMesh>();
+    auto section = make<fea::ChBeamSectionEulerAdvanced>();
+    section->SetAsRectangularSection(side, side);
+    section->SetYoungModulus(modulus);
+    section->SetShearModulusFromPoisson(0.3);
+    fea::ChBuilderBeamEuler builder;
+    builder.BuildBeam(mesh, section, 10, ChVector3d(0, 0, 0), ChVector3d(length, 0, 0), ChVector3d(0, 1, 0));
+    world.add(mesh);
+    const auto root = builder.GetLastBeamNodes().front(), tip = builder.GetLastBeamNodes().back();
+    auto mate = make<ChLinkMateFix>();
+    mate->Initialize(root, world.ground);
+    world.add(mate);
+    tip->SetForce({0, 0, -load});
+    world.system.DoStaticLinear();
+    world.converged("DoStaticLinear on a beam that a mate holds");
+    const double sag = load * std::pow(length, 3) / (3 * modulus * std::pow(side, 4) / 12);
+    below("the same: relative error in the tip's sag", tip->GetPos().z() / sag + 1, 1e-5);
+}
+
 int main() {
     planetary();
     doors<ChLinkLockRevolute>("hinges");
     doors<ChLinkMateRevolute>("mates");
     four_bars();
     sound_joints();
+    stopped_shaft();
     squeezed("relaxed", 0);
     squeezed("coulomb", 0);
     squeezed("relaxed", 50);
     idle_rows();
     limits();
     traps();
+    massless_node();
+    static_beam();
     return failures != 0;
 }

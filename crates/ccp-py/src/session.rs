@@ -38,7 +38,7 @@ pub struct State {
     pub session: ccp_solvers::Session,
     interruption: Arc<Mutex<Interruption>>,
     ids: Ids,
-    solutions: Solutions,
+    pub solutions: Solutions,
 }
 
 #[pymethods]

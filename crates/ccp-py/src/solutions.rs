@@ -6,6 +6,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
+use crate::errors::invalid;
 use crate::solve::fields;
 
 pub struct Solutions {
@@ -25,36 +26,61 @@ impl Solutions {
     }
 
     pub fn make<'py>(&mut self, py: Python<'py>, solution: &Solution) -> PyResult<Bound<'py, PyAny>> {
-        let (fields, made) = (self.fields(py, solution)?, self.new.0.bind(py).call1(self.new.1.bind(py))?);
-        self.set.bind(py).call1((&made, intern!(py, "__dict__"), fields))?;
-        Ok(made)
-    }
-
-    fn fields<'py>(&mut self, py: Python<'py>, solution: &Solution) -> PyResult<Bound<'py, PyDict>> {
         let is_usual = (solution.is_converged() && solution.notes().is_empty())
             && (solution.normal_estimate().is_none() && solution.problem().file_rows().is_none());
         let law = (solution.model(), solution.friction());
-        let Some((template, _)) = self.template.as_ref().filter(|(_, known)| is_usual && *known == law)
-        else {
-            let fields = fields(py, solution, "")?;
-            fields.set_item("history", &self.history)?;
-            if is_usual {
-                self.template = Some((fields.copy()?.unbind(), law));
-            }
-            return Ok(fields);
-        };
-        let fields = template.bind(py).copy()?;
-        fields.set_item(intern!(py, "iterations"), solution.iterations())?;
-        fields.set_item(intern!(py, "products"), solution.products())?;
-        fields.set_item(intern!(py, "factorizations"), solution.factorizations())?;
-        fields.set_item(intern!(py, "residual"), solution.residual())?;
-        fields.set_item(intern!(py, "objective"), solution.objective())?;
-        fields.set_item(intern!(py, "seconds"), solution.seconds())?;
-        fields.set_item(intern!(py, "impulses"), solution.impulses().to_pyarray(py))?;
-        fields
-            .set_item(intern!(py, "velocities"), solution.velocities().map(|values| values.to_pyarray(py)))?;
+        if is_usual && self.template.as_ref().is_some_and(|(_, known)| *known == law) {
+            let counts = [Some(solution.iterations()), solution.products(), solution.factorizations()];
+            let numbers = [solution.residual(), solution.objective(), solution.seconds()];
+            return self.fill_template(py, counts, numbers, (solution.impulses(), solution.velocities()));
+        }
+        let fields = fields(py, solution, "")?;
+        fields.set_item("history", &self.history)?;
+        if is_usual {
+            self.template = Some((fields.copy()?.unbind(), law));
+        }
+        self.wrap(fields)
+    }
+
+    pub fn has_template(&self) -> bool {
+        self.template.is_some()
+    }
+
+    /// That of a problem without rows, once there is a template.
+    pub fn make_unconstrained<'py>(
+        &self,
+        py: Python<'py>,
+        velocities: &[f64],
+    ) -> PyResult<Bound<'py, PyAny>> {
+        self.fill_template(py, [Some(0); 3], [0.0; 3], (&[], Some(velocities)))
+    }
+
+    fn fill_template<'py>(
+        &self,
+        py: Python<'py>,
+        [iterations, products, factorizations]: [Option<usize>; 3],
+        [residual, objective, seconds]: [f64; 3],
+        (impulses, velocities): (&[f64], Option<&[f64]>),
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let fields =
+            self.template.as_ref().ok_or_else(|| invalid("no solve has converged"))?.0.bind(py).copy()?;
+        fields.set_item(intern!(py, "iterations"), iterations)?;
+        fields.set_item(intern!(py, "products"), products)?;
+        fields.set_item(intern!(py, "factorizations"), factorizations)?;
+        fields.set_item(intern!(py, "residual"), residual)?;
+        fields.set_item(intern!(py, "objective"), objective)?;
+        fields.set_item(intern!(py, "seconds"), seconds)?;
+        fields.set_item(intern!(py, "impulses"), impulses.to_pyarray(py))?;
+        fields.set_item(intern!(py, "velocities"), velocities.map(|values| values.to_pyarray(py)))?;
         fields.set_item(intern!(py, "conflict"), PyList::empty(py))?;
         fields.set_item(intern!(py, "notes"), PyList::empty(py))?;
-        Ok(fields)
+        self.wrap(fields)
+    }
+
+    fn wrap<'py>(&self, fields: Bound<'py, PyDict>) -> PyResult<Bound<'py, PyAny>> {
+        let py = fields.py();
+        let made = self.new.0.bind(py).call1(self.new.1.bind(py))?;
+        self.set.bind(py).call1((&made, intern!(py, "__dict__"), fields))?;
+        Ok(made)
     }
 }

@@ -111,7 +111,13 @@ def test_rk4_follows_mujocos_on_a_tumbling_body_that_bounces():
     ours = copy.copy(theirs)
     stepper = ccp.mujoco.Stepper(model, ours, tol=1e-12)
     mujoco.mj_step(model, theirs, 200)
-    assert sum(len(stepper.step().impulses) for _ in range(200)) > 0 and ours.time == theirs.time
+    solutions = [stepper.step() for _ in range(200)]
+    assert any(len(solution.impulses) for solution in solutions) and ours.time == theirs.time
+    assert (
+        solutions[1].converged
+        and len(solutions[1].impulses) == 0
+        and solutions[1].velocities[2] == pytest.approx(-9.81)
+    )
     np.testing.assert_allclose(np.r_[ours.qpos, ours.qvel], np.r_[theirs.qpos, theirs.qvel], atol=1e-9)
 
 

@@ -82,6 +82,14 @@ def test_joint_friction_holds_exactly_and_slips_by_its_torque():
     assert velocities[0, 0] == pytest.approx(0.002 * (9.81 / 2 - 4) / data.M[0], rel=1e-7)
 
 
+def test_a_joint_that_friction_has_stopped_goes_on_converging():
+    model, data = load(
+        "joint-friction", ('noslip_iterations="10"', 'gravity="0 0 0"'), ("<joint", '<joint damping="1"')
+    )
+    data.qvel[0] = 1
+    assert abs(run(model, data, 1)[1][-1, 0]) < 1e-50
+
+
 @pytest.mark.parametrize("spin", [0, 5])
 def test_an_overlap_that_nothing_can_undo_spoils_nothing_else(spin):
     model, data = load("roller")

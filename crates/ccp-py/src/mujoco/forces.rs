@@ -14,6 +14,15 @@ const CONE: i32 = 4;
 /// A force this near to its bound, as a share of the largest force, may be on it but for the tolerance.
 const DOUBTFUL: f64 = 1e-3;
 
+/// For a step without rows.
+pub(super) fn write_none(host: &mut Host) {
+    for dof in 0..host.nv() {
+        host.qacc_mut()[dof] = host.qacc_smooth()[dof];
+    }
+    host.qfrc_constraint_mut().fill(0.0);
+    host.mark_solved(0);
+}
+
 pub(super) fn write(host: &mut Host, rows: &Rows, solution: &Solution) {
     let (forces, accelerations) = (solution.impulses(), solution.velocities().unwrap_or_default());
     host.efc_force_mut().copy_from_slice(forces);

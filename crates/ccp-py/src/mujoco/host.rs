@@ -41,7 +41,7 @@ offsets!(InOptions in "mjOption":
 offsets!(InData in "mjData":
     ncon "int", nefc "int", nJ "int", time "mjtNum", flg_rnepost "mjtBool", solver_niter "int [20]",
     qpos "mjtNum *", qvel "mjtNum *", act "mjtNum *", act_dot "mjtNum *", qacc "mjtNum *",
-    qacc_warmstart "mjtNum *", qfrc_smooth "mjtNum *", qfrc_constraint "mjtNum *", sensordata "mjtNum *",
+    qacc_smooth "mjtNum *", qacc_warmstart "mjtNum *", qfrc_smooth "mjtNum *", qfrc_constraint "mjtNum *", sensordata "mjtNum *",
     actuator_length "mjtNum *", actuator_velocity "mjtNum *", M "mjtNum *", qDeriv "mjtNum *", contact "mjContact *",
     efc_type "int *", efc_id "int *", efc_state "int *", efc_J "mjtNum *", efc_J_rownnz "int *", efc_J_rowadr "int *",
     efc_J_colind "int *", efc_frictionloss "mjtNum *", efc_KBIP "mjtNum *", efc_R "mjtNum *", efc_vel "mjtNum *",
@@ -221,7 +221,7 @@ impl Host {
     arrays!(model in_model f64: dof_damping[nv], dof_dampingpoly[nv * DAMPING_POWERS]);
     arrays!(data in_data f64:
         qpos / qpos_mut[nq], qvel / qvel_mut[nv], act / act_mut[na], act_dot / act_dot_mut[na], qacc / qacc_mut[nv],
-        qacc_warmstart / qacc_warmstart_mut[nv], qfrc_smooth[nv],
+        qacc_smooth[nv], qacc_warmstart / qacc_warmstart_mut[nv], qfrc_smooth[nv],
         qfrc_constraint / qfrc_constraint_mut[nv], sensordata / sensordata_mut[nsensordata],
         actuator_length / actuator_length_mut[nout], actuator_velocity / actuator_velocity_mut[nout], M[nC], qDeriv[nD],
         efc_J[nJ], efc_frictionloss[nefc], efc_KBIP[nefc * 4], efc_R[nefc], efc_vel[nefc], efc_aref[nefc],

@@ -12,7 +12,7 @@ mod runge_kutta;
 
 use std::sync::Mutex;
 
-use ccp_core::{Model, Status};
+use ccp_core::Model;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -43,6 +43,8 @@ struct Simulation {
     plan: Plan,
     choices: Choices,
     rows: Rows,
+    /// Whether the last problem had no rows, so that MuJoCo had solved it already.
+    is_free: bool,
     rigid: Rigid,
     runge_kutta: RungeKutta,
     /// The positions before a rigid step, and the velocities after it.
@@ -62,9 +64,19 @@ impl MujocoStepper {
     ) -> PyResult<Self> {
         let (host, plan) = (Host::new(library, model, data)?, planner.call1((model,))?.extract()?);
         let (choices, planner) = (host.choices(), planner.clone().unbind());
-        let (rows, rigid, runge_kutta, positions, velocities) = Default::default();
-        let simulation =
-            Simulation { host, planner, plan, choices, rows, rigid, runge_kutta, positions, velocities };
+        let (rows, is_free, rigid, runge_kutta, positions, velocities) = Default::default();
+        let simulation = Simulation {
+            host,
+            planner,
+            plan,
+            choices,
+            rows,
+            is_free,
+            rigid,
+            runge_kutta,
+            positions,
+            velocities,
+        };
         Ok(Self { session, simulation: Mutex::new(simulation) })
     }
 
@@ -97,7 +109,7 @@ impl Simulation {
             self.choices = self.host.choices();
         }
         if let Some(interruption) = self.forward(py, session)? {
-            return Ok((session.python_solution(py)?, Some(interruption)));
+            return Ok((self.python_solution(py, session)?, Some(interruption)));
         }
         if self.plan.senses {
             self.host.run(py, Stage::SensorAcc)?;
@@ -116,13 +128,20 @@ impl Simulation {
             Integrator::Euler | Integrator::DampedEuler => self.host.run(py, Stage::Euler)?,
             Integrator::Implicit | Integrator::ImplicitFast => self.host.run(py, Stage::Implicit)?,
         }
-        Ok((session.python_solution(py)?, None))
+        Ok((self.python_solution(py, session)?, None))
     }
 
     /// `mj_forward` without the last sensors. It returns what interrupted the solve, if anything did.
     fn forward(&mut self, py: Python, session: &mut State) -> PyResult<Option<Py<PyAny>>> {
         for stage in [Stage::Step1, Stage::Actuation, Stage::Acceleration] {
             self.host.run(py, stage)?;
+        }
+        self.is_free = self.host.nefc() == 0 && !self.plan.rigid && session.solutions.has_template();
+        if self.is_free {
+            session.session.reset();
+            self.with_problem(py, |_| Ok(()))?;
+            forces::write_none(&mut self.host);
+            return Ok(None);
         }
         let interruption = self.with_problem(py, |rows| {
             session.attempt(py, rows.b.len(), |session| {
@@ -139,6 +158,13 @@ impl Simulation {
         Ok(interruption)
     }
 
+    fn python_solution<'py>(&self, py: Python<'py>, session: &mut State) -> PyResult<Bound<'py, PyAny>> {
+        match self.is_free {
+            true => session.solutions.make_unconstrained(py, self.host.qacc_smooth()),
+            false => session.python_solution(py),
+        }
+    }
+
     /// Poses the problem, and hands it over. A thin body that spins fast makes an implicit integrator's matrix
     /// indefinite, so that a contact would pull. Such a problem is refused, and is then posed with a definite matrix.
     fn with_problem<T>(&mut self, py: Python, mut take: impl FnMut(&Rows) -> PyResult<T>) -> PyResult<T> {
@@ -153,6 +179,7 @@ impl Simulation {
             if plan.rigid {
                 rigid.pose(py, host, plan, rows)?;
             }
+            rows.drop_vanished();
             take(rows)
         };
         match attempt(false) {
@@ -186,14 +213,14 @@ impl Simulation {
         let (mut shortfall, mut interruption) = (None, None);
         self.runge_kutta.begin(&mut self.host);
         for stage in 0..runge_kutta::SHARES.len() {
-            if shortfall.is_none() && session.solution()?.status() != Status::Converged {
-                shortfall = Some(session.python_solution(py)?);
+            if shortfall.is_none() && !self.is_free && !session.solution()?.is_converged() {
+                shortfall = Some(self.python_solution(py, session)?);
             }
             self.runge_kutta.enter(&mut self.host, stage);
             interruption = interruption.or(self.forward(py, session)?);
             self.runge_kutta.leave(&self.host, &self.plan, stage);
         }
         self.runge_kutta.finish(py, &mut self.host, &self.plan)?;
-        Ok((shortfall.map_or_else(|| session.python_solution(py), Ok)?, interruption))
+        Ok((shortfall.map_or_else(|| self.python_solution(py, session), Ok)?, interruption))
     }
 }

@@ -13,6 +13,9 @@ use crate::errors::invalid;
 
 /// An entry of J up to this size is the rounding of a zero. A rigid row would make a real constraint of it.
 const ROUNDED_ZERO: f64 = 1e-13;
+/// A force or an acceleration below this is 0. What a relative tolerance leaves of a speed at rest shrinks in each step,
+/// and would end in the subnormal numbers, which have too few digits to converge in.
+const VANISHED: f64 = 1e-60;
 /// The bits of an id that count the constraints of one owner.
 const ORDINAL_BITS: u32 = 24;
 
@@ -120,6 +123,12 @@ impl Rows {
         }
         laws.truncate(kinds.len());
         Ok(())
+    }
+
+    pub(super) fn drop_vanished(&mut self) {
+        for value in self.k.iter_mut().chain(&mut self.b).filter(|value| value.abs() < VANISHED) {
+            *value = 0.0;
+        }
     }
 
     pub(super) fn arrays(&self) -> Arrays<'_> {
