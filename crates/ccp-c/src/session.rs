@@ -208,8 +208,11 @@ pub unsafe extern "C" fn ccp_session_solve(
         let (mut lines, mut residual) = (solution.notes().join("\n"), solution.residual());
         if let Some(yielded) = &own.yielded {
             lines = [&lines, yielding::NOTE].join("\n").trim_start().into();
-            residual =
-                solution.problem().residual(yielded.impulses(), solution.model(), solution.residual_kind());
+            let (model, kind) = (solution.model(), solution.residual_kind());
+            residual = solution
+                .problem()
+                .evaluate_pair(yielded.velocities(), yielded.impulses(), model, kind)
+                .residual();
         }
         own.notes = (!lines.is_empty()).then(|| c_string(&lines));
         let applied = own.yielded.as_ref().unwrap_or(solution);

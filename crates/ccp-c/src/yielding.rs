@@ -39,7 +39,9 @@ pub(crate) fn is_unusable(solution: &Solution, start: &[f64]) -> bool {
     let (problem, impulses) = (solution.problem(), solution.impulses());
     let is_start =
         impulses.iter().zip(start.iter().chain(std::iter::repeat(&0.0))).all(|(ours, theirs)| ours == theirs);
-    let residual = || problem.residual(impulses, solution.model(), Residual::Scaled);
+    let residual = || {
+        problem.evaluate_pair(solution.velocities(), impulses, solution.model(), Residual::Scaled).residual()
+    };
     if is_start && solution.iterations() > 0 && residual() > USELESS {
         return true;
     }

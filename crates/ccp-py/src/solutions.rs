@@ -26,8 +26,9 @@ impl Solutions {
     }
 
     pub fn make<'py>(&mut self, py: Python<'py>, solution: &Solution) -> PyResult<Bound<'py, PyAny>> {
-        let is_usual = (solution.is_converged() && solution.notes().is_empty())
-            && (solution.normal_estimate().is_none() && solution.problem().file_rows().is_none());
+        let is_usual =
+            (solution.is_converged() && solution.notes().is_empty() && solution.adapter().is_none())
+                && (solution.normal_estimate().is_none() && solution.problem().file_rows().is_none());
         let law = (solution.model(), solution.friction());
         if is_usual && self.template.as_ref().is_some_and(|(_, known)| *known == law) {
             let counts = [Some(solution.iterations()), solution.products(), solution.factorizations()];
