@@ -32,7 +32,11 @@ import scipy.sparse as sp
 TOLERANCE = 1e-8
 FEWEST_CONTACTS = 100  # smaller problems are never lost
 # Bricks in a course, courses, gravity, and how carelessly they were laid, in metres.
-WALLS = {"flat": (10, 14, [0, 0, -9.81], 0), "slope": (10, 12, [4, 0, -9], 0), "rough": (10, 12, [0, 0, -9.81], 0.01)}
+WALLS: dict[str, tuple[int, int, list, float]] = {
+    "flat": (10, 14, [0, 0, -9.81], 0),
+    "slope": (10, 12, [4, 0, -9], 0),
+    "rough": (10, 12, [0, 0, -9.81], 0.01),
+}
 BRICK = (0.4, 0.2, 0.15)
 # Another order of the contacts alone makes either build lose about this share of what it solves.
 CHANCE = 0.02
@@ -69,7 +73,7 @@ def as_json(problem: contact.Problem) -> str:
         return {"shape": given.shape, "rows": entries.row, "cols": entries.col, "values": entries.data}
 
     bilaterals = len(problem.b) - problem.contact_rows - problem.unilaterals
-    data = {"version": 1, "dim": problem.dim, "unilaterals": problem.unilaterals, "bilaterals": bilaterals}
+    data: dict = {"version": 1, "dim": problem.dim, "unilaterals": problem.unilaterals, "bilaterals": bilaterals}
     data |= {"M": matrix(problem.M), "D": matrix(problem.D), "k": problem.k, "b": problem.b, "mu": problem.mu}
     data |= {} if problem.compliance is None else {"compliance": problem.compliance}
     return json.dumps(data, default=np.ndarray.tolist)

@@ -1,12 +1,12 @@
 //! What a problem has to find out where M is coupled or singular.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use sprs::{CsMat, TriMat};
 
 use crate::cholesky::{Analysis, Cholesky, PROBES, Side};
-use crate::mass::{Allowance, Mass, Unfactored, diagonal_of};
-use crate::problem::free_motion;
+use crate::mass::{Allowance, Mass, Unfactored};
+use crate::problem::{Derived, Late, free_motion};
 use crate::sparse::lines;
 use crate::{Cones, Constraint, Problem, ProblemError, lumped, operator, validate};
 
@@ -14,16 +14,6 @@ use crate::{Cones, Constraint, Problem, ProblemError, lumped, operator, validate
 const LITTLE_WORK: usize = 4_000_000;
 /// The columns of L⁻¹D from which its size is estimated.
 const SAMPLES: usize = 24;
-
-#[derive(Debug, Default)]
-pub(crate) struct Late(OnceLock<Derived>);
-
-#[derive(Debug)]
-pub(crate) struct Derived {
-    pub(crate) r: Vec<f64>,
-    pub(crate) diagonal: Vec<f64>,
-    fault: Option<ProblemError>,
-}
 
 impl Late {
     pub(crate) fn get(&self, problem: &Problem) -> &Derived {
@@ -77,17 +67,6 @@ fn estimated_diagonal(problem: &Problem, mass: &Mass, d: &CsMat<f64>) -> Vec<f64
     let floors =
         lumped::mobilities(d, &masses).zip(lines(d)).map(|(own, (dofs, _))| own / dofs.len().max(1) as f64);
     lines(d).map(entry).zip(floors).map(|(estimate, floor)| estimate.max(floor)).collect()
-}
-
-/// Refuses a row with neither mass nor any constraint.
-pub(crate) fn check_massless_rows(m: &CsMat<f64>, d: &CsMat<f64>) -> Result<(), ProblemError> {
-    let mut is_held: Vec<bool> = diagonal_of(m).map(|mass| mass >= f64::MIN_POSITIVE).collect();
-    d.indices().iter().zip(d.data()).for_each(|(&dof, &value)| is_held[dof] |= value != 0.0);
-    is_held.iter().position(|held| !held).map_or(Ok(()), |row| {
-        let cause =
-            format!("is not positive definite at row {row}, which has neither mass nor any constraint");
-        Err(ProblemError::new("M", cause))
-    })
 }
 
 impl Problem {
@@ -149,7 +128,7 @@ impl Problem {
         self.dynamics().is_some_and(|(mass, _)| !mass.weak_rows().is_empty())
     }
 
-    /// Whether each degree of freedom is *soft*: in a block of M that is large, or singular, or nearly so.
+    /// Whether each degree of freedom is *soft*: in a block of M that is larger than a rigid body's, or singular, or nearly so.
     #[doc(hidden)]
     pub fn soft_dofs(&self) -> Vec<bool> {
         self.dynamics().map_or_else(Vec::new, |(mass, _)| mass.soft_rows())
@@ -162,7 +141,7 @@ impl Problem {
         (0..m.rows()).map(|dof| blocks.root(dof)).collect()
     }
 
-    /// The islands that have no soft degree of freedom as a problem, and its rows in this one. `None` if there are none.
+    /// The islands that have no soft degree of freedom as a problem, and its rows in this one. `None` if that is none or all.
     #[doc(hidden)]
     pub fn rigid_part(&self) -> Option<(Self, Vec<usize>)> {
         let ((mass, d), rows, soft) = (self.dynamics()?, self.rows(), self.soft_dofs());
@@ -180,8 +159,9 @@ impl Problem {
             _ => None,
         });
         let estimate: Vec<f64> = estimate.collect();
-        let cones =
-            Cones::from_laws(chosen.into_iter().map(|(_, law)| law)).ok().filter(|_| !own.is_empty())?;
+        let cones = Cones::from_laws(chosen.into_iter().map(|(_, law)| law))
+            .ok()
+            .filter(|_| (1..rows).contains(&own.len()))?;
         let selection =
             CsMat::new_csc((rows, own.len()), (0..=own.len()).collect(), own.clone(), vec![1.0; own.len()]);
         // The soft degrees of freedom take no part, and get a mass of 1.

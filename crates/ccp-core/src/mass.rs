@@ -10,7 +10,7 @@ use sprs::CsMat;
 pub use columns::UnitMassColumns;
 use coupled::Coupled;
 pub use coupled::{Allowance, Unfactored};
-pub(crate) use small::{FEW_DOFS, Refactoring, TREE_DOFS};
+pub(crate) use small::{Refactoring, TREE_DOFS};
 use triangles::Triangles;
 
 use crate::cholesky::Cholesky;
@@ -19,6 +19,8 @@ use crate::groups::Groups;
 use crate::sparse::{gather, lines, scatter};
 use crate::{ProblemError, validate};
 
+/// Up to so many degrees of freedom, any M is handled without allocating.
+pub(crate) const FEW_DOFS: usize = 64;
 /// Asymmetry, relative to the diagonal, that rounding explains. Beyond it, M gets two factors.
 const ROUNDED_ASYMMETRY: f64 = 1e-13;
 /// Asymmetry that printing with six digits explains.
@@ -26,6 +28,8 @@ const PRINTED_ASYMMETRY: f64 = 1e-5;
 /// M is *coupled* if a block has over so many rows, or over the second number where M is larger than a scene of robots.
 const HUGE_BLOCK: usize = 256;
 const LARGE_BLOCK: usize = 32;
+/// The degrees of freedom of a rigid body.
+pub(crate) const RIGID_BODY: usize = 6;
 /// A pivot below this share of its diagonal entry shows a motion that M hardly resists.
 const WEAK_PIVOT: f64 = 1e-6;
 
@@ -140,6 +144,18 @@ impl Mass {
         self.coupled()?.forced(self)
     }
 
+    /// Refuses a row with neither mass nor any constraint.
+    pub(crate) fn check_massless_rows(&self, d: &CsMat<f64>) -> Result<(), ProblemError> {
+        let mut is_held: Vec<bool> =
+            diagonal_of(&self.matrix).map(|mass| mass >= f64::MIN_POSITIVE).collect();
+        d.indices().iter().zip(d.data()).for_each(|(&dof, &value)| is_held[dof] |= value != 0.0);
+        is_held.iter().position(|held| !held).map_or(Ok(()), |row| {
+            let cause =
+                format!("is not positive definite at row {row}, which has neither mass nor any constraint");
+            Err(ProblemError::new("M", cause))
+        })
+    }
+
     /// The dimension of the null space.
     pub(crate) fn nullity(&self) -> usize {
         self.coupled().map_or(0, |coupled| coupled.nullity(self))
@@ -165,13 +181,13 @@ impl Mass {
         (0..ratios.len()).filter(|&row| ratios[row] < WEAK_PIVOT).collect()
     }
 
-    /// Whether each row is in a block that is large, or that has a weak row.
+    /// Whether each row is in a block that is larger than a rigid body's, or that has a weak row.
     pub(crate) fn soft_rows(&self) -> Vec<bool> {
         let (mut blocks, size) = (Groups::of(&self.matrix), self.matrix.rows());
         let mut members = vec![0; size];
         (0..size).for_each(|row| members[blocks.root(row)] += 1);
         self.weak_rows().into_iter().for_each(|row| members[blocks.root(row)] = usize::MAX);
-        (0..size).map(|row| members[blocks.root(row)] > LARGE_BLOCK).collect()
+        (0..size).map(|row| members[blocks.root(row)] > RIGID_BODY).collect()
     }
 
     /// Replaces momenta by velocities; from the left, with Mᵀ for M. They are NaN if M has no inverse.

@@ -7,7 +7,7 @@ use sprs::CsMat;
 
 use crate::ProblemError;
 use crate::groups::Groups;
-use crate::mass::{Mass, Side};
+use crate::mass::{Mass, RIGID_BODY, Side};
 use crate::sparse::{gather, lines, scatter};
 
 #[derive(Debug)]
@@ -17,9 +17,6 @@ pub(crate) enum Operator {
     /// DᵀM⁻¹D, with D by columns.
     Factored { mass: Arc<Mass>, d: Arc<CsMat<f64>> },
 }
-
-/// The degrees of freedom of a rigid body.
-const RIGID_BODY: usize = 6;
 
 impl Operator {
     /// Adds the transpose's product with `x` to `out`.

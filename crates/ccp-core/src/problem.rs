@@ -1,11 +1,10 @@
 //! A validated problem.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::Array1;
 use sprs::CsMat;
 
-use crate::coupled::{self, Late};
 use crate::mass::{Allowance, Mass, Side, Unfactored};
 use crate::operator::{self, Operator};
 use crate::{Cones, Friction, Model, ProblemError, Sites, UnitMassColumns, norm, sparse, validate};
@@ -34,6 +33,17 @@ pub struct Problem {
     model: Model,
     file_rows: Option<Arc<[usize]>>,
     sites: Option<Arc<Sites>>,
+}
+
+/// What is derived from M's factor when it is first needed.
+#[derive(Debug, Default)]
+pub(crate) struct Late(pub(crate) OnceLock<Derived>);
+
+#[derive(Debug)]
+pub(crate) struct Derived {
+    pub(crate) r: Vec<f64>,
+    pub(crate) diagonal: Vec<f64>,
+    pub(crate) fault: Option<ProblemError>,
 }
 
 /// r = DᵀM⁻¹k + b.
@@ -122,7 +132,7 @@ impl Problem {
             return Err(ProblemError::new("D", cause));
         }
         if mass.is_coupled() {
-            coupled::check_massless_rows(&mass.matrix, &d)?;
+            mass.check_massless_rows(&d)?;
             let diagonal = vec![0.0; d.cols()];
             let problem = Self::new(Operator::Factored { mass, d }, diagonal, r, cones)?;
             return Ok(Self { late: Some(Arc::default()), ..problem });

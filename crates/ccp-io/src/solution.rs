@@ -279,7 +279,7 @@ fn interpret(mut variables: Variables, problem: &Problem, is_fclib: bool) -> Res
     let impulses = take_impulses(&mut variables, |value| vector(value, problem.rows(), "rows"))?;
     let contacts = problem.cones().contacts();
     // Other programs store the constraints' velocities under this name, and a failed solve has none.
-    let velocities = variables.take("velocities", |value| Ok(finite_vector(value, longest).ok()))?.flatten();
+    let velocities = variables.take("velocities", |value| finite_vector(value, longest)).ok().flatten();
     Ok(StoredSolution {
         velocities: velocities.filter(|velocities| problem.k().is_some_and(|k| k.len() == velocities.len())),
         impulses: if is_fclib { impulses } else { problem.to_problem_order(&impulses) },

@@ -9,6 +9,8 @@ use ccp_core::{Device, Form, Friction, Model, Problem, Residual};
 use crate::SolveError;
 use crate::support::{Cancel, Workspace};
 
+pub(crate) const REPORT_EVERY: Duration = Duration::from_millis(100);
+
 /// The state of a running solve; see [`Options::progress`].
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]

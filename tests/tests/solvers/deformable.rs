@@ -236,6 +236,10 @@ fn auto_gives_rigid_islands_the_sweeps_and_soft_ones_the_splitting() {
     assert_close(&mixed.velocities().unwrap()[..soft.k().unwrap().len()], alone.velocities().unwrap(), 1e-5);
     assert!(mixed.iterations() < 2 * alone.iterations());
     assert_eq!(stages(&soft), ["", "splitting"]);
+    // Short fibres are no rigid islands.
+    let (fibre, _) = planted_coupled(0, Model::Relaxed, 9, 1e-4);
+    let fibres = (0..20).fold(fibre.clone(), |all, _| beside(&all, &fibre));
+    assert!(fibres.rigid_part().is_none());
     // A pile with one small soft body, or with a node that has no mass, is still a pile.
     assert!(!stages(&beside(&planted_coupled(0, Model::Relaxed, 12, 1.0).0, &rigid)).contains(&"splitting"));
     assert_eq!(stages(&beside(&tied_node(), &rigid)), ["", "proximal"]);

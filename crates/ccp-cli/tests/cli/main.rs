@@ -1,6 +1,7 @@
 //! Tests of the `ccp` program, run as a user runs it.
 
 mod comparing;
+mod deformable;
 mod devices;
 mod diagnosing;
 mod folders;

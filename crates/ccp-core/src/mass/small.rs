@@ -7,13 +7,11 @@ use std::ops::Range;
 
 use sprs::CsMat;
 
-use super::{Factor, Mass, ROUNDED_ASYMMETRY, Triangles};
+use super::{FEW_DOFS, Factor, Mass, ROUNDED_ASYMMETRY, Triangles};
 use crate::cholesky::CLEAR_PIVOT;
 use crate::sparse::lines;
 
-/// Up to so many degrees of freedom, any M is handled without allocating.
-pub(crate) const FEW_DOFS: usize = 64;
-/// Up to so many, one is if its factor has no more entries than it has in both triangles.
+/// Up to so many degrees of freedom, M is handled without allocating if its factor has no more entries than it has in both triangles.
 pub(crate) const TREE_DOFS: usize = 1024;
 const BITS: usize = u64::BITS as usize;
 /// The columns of D whose mobilities are found together. Neighbours mostly reach the same rows.

@@ -94,7 +94,7 @@ impl<'de> Visitor<'de> for Document {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
         while let Some(key) = map.next_key::<String>()? {
             let name = key.trim();
-            if !named::is_known(name) {
+            if !named::is_read(name) {
                 map.next_value::<IgnoredAny>()?;
                 self.0.ignore(name);
             } else if name.eq_ignore_ascii_case("constraints") {

@@ -21,7 +21,7 @@ pub(crate) use constraints::{Run, end_of, parse_entry, round_contact};
 pub(crate) use fields::{Field, Fields, Laws, friction_fields, problem_fields, written_rows};
 pub use row_layout::RowLayout;
 pub(crate) use rows::sorted;
-pub(crate) use selection::{are_sufficient, is_bound, is_known};
+pub(crate) use selection::{are_sufficient, is_bound, is_known, is_read};
 pub(crate) use sites::is_site;
 
 use crate::array::Array;
@@ -181,7 +181,7 @@ impl Variables {
         origin: Origin,
         read: impl FnOnce(&mut Vec<String>) -> Result<Value>,
     ) {
-        if is_known(name) {
+        if is_read(name) {
             let value = origin.within(&mut self.notes, read);
             self.insert(name, origin, value);
         } else {

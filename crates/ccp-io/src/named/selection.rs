@@ -46,6 +46,11 @@ pub(crate) fn is_known(name: &str) -> bool {
     known.any(|known| known.eq_ignore_ascii_case(name)) || super::is_site(name)
 }
 
+/// The same for a variable inside a file, which may be a solution.
+pub(crate) fn is_read(name: &str) -> bool {
+    is_known(name) || name.eq_ignore_ascii_case("velocities")
+}
+
 /// Whether a variable holds ends of intervals, which may be infinite.
 pub(crate) fn is_bound(name: &str) -> bool {
     name.eq_ignore_ascii_case("lower") || name.eq_ignore_ascii_case("upper")
@@ -129,6 +134,10 @@ impl Variables {
                         continue;
                     }
                     "mu".clone_into(&mut variable.name);
+                }
+                None if variable.name.eq_ignore_ascii_case("velocities") => {
+                    self.unknown.push(variable.origin.label());
+                    continue;
                 }
                 None if variable.name.len() > 1 || variable.name == letter_c => {
                     variable.name.make_ascii_lowercase()

@@ -3,6 +3,7 @@
 mod cost;
 mod device;
 mod factoring;
+mod inner;
 mod island;
 mod islands;
 mod plan;

@@ -3,7 +3,7 @@
 use ccp_core::sprs::CsMat;
 use ccp_core::{Problem, Residual, Status};
 
-use super::soft::run_stages;
+use super::inner::run_stages;
 use super::tuning::TUNING;
 use crate::driver::{Method, ProgressTracker, Step, Task};
 

@@ -1,15 +1,14 @@
 //! Problems with soft bodies: one [`Attempt`] after another, until one converges.
 
-use ccp_core::{Problem, Status};
+use ccp_core::Status;
 
+use super::inner::run_stages;
 use super::islands::start_stages;
 use super::plan::{self, Attempt};
 use super::proximal::Proximal;
-use crate::driver::{Method, Outcome, Run, Step, Task};
+use crate::driver::{Method, Step, Task};
 use crate::engine::splitting::{Matrix, Refactor, Splitting};
 use crate::error::SolveError;
-use crate::options::Options;
-use crate::support::Clock;
 
 pub(crate) fn start_after_opening(task: &Task) -> Result<Box<dyn Method + '_>, SolveError> {
     let mut attempts = plan::attempts(task).into_iter();
@@ -24,25 +23,6 @@ pub(crate) fn start_after_opening(task: &Task) -> Result<Box<dyn Method + '_>, S
         }
     }
     Err(refusal.expect("every plan has an attempt"))
-}
-
-/// The stages on a problem that is a step of the task's.
-pub(super) fn run_stages(
-    task: &Task,
-    problem: Problem,
-    options: Options,
-) -> Result<(Outcome, Vec<f64>), SolveError> {
-    let clock = Clock::start(options.time_limit, options.cancel.clone());
-    if !crate::driver::factor_m(&problem, &options, &clock)? {
-        return Err(SolveError::Unsupported("the time ran out".into()));
-    }
-    let inner = Task::new(problem, options, clock, task.threads());
-    let mut run = Run::new(&inner);
-    let ending = run.ending_at_start().map_or_else(|| run.iterate(&mut *start_stages(&inner)?), Ok)?;
-    let outcome = run.finish(ending);
-    task.count(outcome.work.unwrap_or_default());
-    let velocities = inner.judge().body_velocities(inner.problem(), &outcome.impulses, Vec::new());
-    Ok((outcome, velocities.unwrap_or_default()))
 }
 
 /// The impulses of the islands that have no soft body, which the stages solve faster than the splitting.

@@ -7,9 +7,8 @@ use std::time::Duration;
 use ccp_core::cholesky::{Analysis, Graph};
 use ccp_core::{Allowance, Problem, Unfactored};
 
-use super::run::REPORT_EVERY;
 use crate::error::SolveError;
-use crate::options::{Options, Progress};
+use crate::options::{Options, Progress, REPORT_EVERY};
 use crate::support::{Clock, Workspace, kept};
 
 /// [`Analysis::new`], or its result from an earlier step.

@@ -9,10 +9,9 @@ use super::progress::ProgressTracker;
 use super::schedule::CheckSchedule;
 use super::task::{Method, Step, Task};
 use crate::error::SolveError;
-use crate::options::Progress;
+use crate::options::{Progress, REPORT_EVERY};
 use crate::{Record, Status};
 
-pub(super) const REPORT_EVERY: Duration = Duration::from_millis(100);
 /// What the residual must fall to, within a method's patience, to count as progress.
 const PROGRESS: f64 = 0.9;
 /// Iterations beside which one more product is nothing.

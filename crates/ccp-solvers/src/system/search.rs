@@ -50,7 +50,7 @@ impl<'a> Search<'a> {
 
     /// These blocks in the order of a search from their edge that never leaves them.
     pub(crate) fn within(&mut self, blocks: &[u32]) -> Vec<u32> {
-        crate::support::prefetch_lists(&self.reads, blocks);
+        crate::support::prefetch_lists(self.reads, blocks);
         for &block in blocks {
             self.block_seen[block as usize] = 0;
             if self.by_node.is_some() {

@@ -36,7 +36,7 @@ fn top_level(elements: &mut Elements, scopes: &mut Scopes, expansion: &mut Expan
     let mut head = Vec::new();
     ZlibDecoder::new(data).take(ARRAY_HEAD_BYTES).read_to_end(&mut head).map_err(limits::damaged)?;
     let named = Matrix::of(elements.within(head.get(8..).ok_or_else(cut_short)?))?;
-    if !named.is_struct() && !named::is_known(&named.name) {
+    if !named.is_struct() && !named::is_read(&named.name) {
         return visit(named, None, scopes, 0, 0);
     }
     let expanded = expansion.inflate(|| ZlibDecoder::new(data))?;
