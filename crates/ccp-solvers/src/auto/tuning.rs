@@ -175,7 +175,7 @@ tuning! {
     /// blocks. That is low for a pile, and high only for a chain, on which sweeps soon give up anyway.
     guessed_factorization: f64 = 0.7,
 
-    // The GPU. Fitted on the benchmark `gpu`, on an H100.
+    // The GPU. These are estimates for a large card, not yet fitted; the benchmark `gpu` measures them.
 
     /// What any iteration costs there, and how many times as fast as the model's thread it does the rest.
     per_gpu_iteration: f64 = 60_000.0,
