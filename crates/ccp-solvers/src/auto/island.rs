@@ -166,6 +166,16 @@ impl Island {
         }
     }
 
+    /// The iterate of the first-order stage, smoothed, if one runs.
+    pub(super) fn write_sweeps(&mut self, impulses: &mut [f64]) {
+        let mut stages = self.running.iter_mut().chain(&mut self.companion);
+        let Some(sweeps) = stages.find(|running| !running.stage.factorizes()) else { return };
+        match sweeps.engine.smoothed(&self.system) {
+            Some((x, _)) => self.system.write(x, impulses),
+            None => self.system.write(sweeps.engine.iterate(&self.system), impulses),
+        }
+    }
+
     /// How hard to search for a certificate of infeasibility, once after a stage has failed.
     pub(super) fn take_search(&mut self) -> Option<Effort> {
         self.wanted_search.take()

@@ -138,6 +138,10 @@ impl Method for Staged<'_> {
         self.active.iter_mut().chain(&mut self.resting).for_each(|island| island.write_latest(out));
     }
 
+    fn overwrite_with_running(&mut self, impulses: &mut [f64]) {
+        self.active.iter_mut().for_each(|island| island.write_sweeps(impulses));
+    }
+
     fn residual(&mut self) -> Option<f64> {
         self.active.iter_mut().for_each(Island::glance);
         Some(self.total())

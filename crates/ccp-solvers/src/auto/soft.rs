@@ -82,6 +82,10 @@ impl Method for Attempts<'_> {
         self.method.impulses(out);
     }
 
+    fn overwrite_with_running(&mut self, impulses: &mut [f64]) {
+        self.method.overwrite_with_running(impulses);
+    }
+
     fn velocities(&mut self) -> Option<Vec<f64>> {
         self.method.velocities()
     }

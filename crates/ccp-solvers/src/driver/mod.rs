@@ -7,6 +7,7 @@ mod progress;
 mod run;
 mod schedule;
 mod task;
+mod wander;
 
 pub(crate) use factoring::{factor_m, kept_analysis};
 pub(crate) use progress::ProgressTracker;

@@ -8,6 +8,7 @@ use super::history::{Answer, History};
 use super::progress::ProgressTracker;
 use super::schedule::CheckSchedule;
 use super::task::{Method, Step, Task};
+use super::wander::Earlier;
 use crate::error::SolveError;
 use crate::options::{Progress, REPORT_EVERY};
 use crate::{Record, Status};
@@ -45,6 +46,8 @@ pub(crate) struct Outcome {
     pub(crate) velocities: Option<Vec<f64>>,
     /// The method's last iterate, which need not be its best.
     pub(crate) last: Vec<f64>,
+    /// Earlier iterates that are about as good as the best, with their residuals.
+    pub(crate) alike: Vec<(f64, Vec<f64>)>,
     pub(crate) evaluation: Evaluation,
     pub(crate) history: Vec<Record>,
     pub(crate) certificate: Option<Certificate>,
@@ -59,6 +62,7 @@ pub(crate) struct Run<'a> {
     best: Option<Candidate>,
     /// The same among the history's records, kept apart so that they cannot steer the solve.
     best_recorded: Option<Candidate>,
+    earlier: Earlier,
     schedule: CheckSchedule,
     progress: ProgressTracker,
     history: Option<History<'a>>,
@@ -109,6 +113,7 @@ impl<'a> Run<'a> {
             current: Vec::new(),
             best: None,
             best_recorded: None,
+            earlier: Earlier::default(),
             schedule: CheckSchedule::new(task.tolerance(), start.residual()),
             progress: ProgressTracker::new(PROGRESS, start.residual()),
             history,
@@ -191,6 +196,10 @@ impl<'a> Run<'a> {
         let judged = trusted.is_none().then(|| judge(task, answer));
         let residual = judged.map_or(trusted.unwrap_or(f64::NAN), |judged| judged.residual());
         keep_better(&mut self.best, answer, residual, judged);
+        // Impulses alone do not show the velocities where those are judged too.
+        if ending.is_none() && residual > task.tolerance() && !task.judge().judges_pairs() {
+            task.machine.tally.uncounted(|| self.earlier.offer(self.iterations, method, &self.current));
+        }
         self.schedule.measured(self.iterations, estimate, residual, patience);
         self.progress.record(self.iterations, residual);
         if self.progress.idle() == 0 {
@@ -289,6 +298,12 @@ impl<'a> Run<'a> {
             other => other,
         };
         let certificate = self.certificate.filter(|_| status == Status::Infeasible);
+        let alike = match status {
+            Status::Stalled | Status::IterationLimit | Status::TimeLimit => {
+                self.earlier.alike(evaluation.residual(), |impulses| judge(task, (None, impulses)).residual())
+            }
+            _ => Vec::new(),
+        };
         let mut history = self.history.map_or_else(Vec::new, |history| history.records);
         // No method iterates for free, so one that shows no work does not count it.
         let work =
@@ -303,6 +318,7 @@ impl<'a> Run<'a> {
             impulses,
             velocities,
             last: self.current,
+            alike,
             evaluation,
             history,
             certificate,

@@ -59,6 +59,12 @@ pub trait Method {
     fn stage(&self) -> &'static str {
         ""
     }
+
+    /// For a method whose `impulses` are the best so far: replaces them by those of its running iteration.
+    #[doc(hidden)]
+    fn overwrite_with_running(&mut self, impulses: &mut [f64]) {
+        let _ = impulses;
+    }
 }
 
 /// The outcome of [`Method::step`].

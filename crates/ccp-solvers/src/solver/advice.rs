@@ -45,6 +45,7 @@ pub(super) fn explain(solver: &str, task: &Task, outcome: &Outcome, relaxed_conf
         ));
         return;
     }
+    wandering(task.problem(), outcome).into_iter().for_each(|note| task.note(note));
     task.hindrances().into_iter().for_each(|hindrance| task.note(hindrance));
     let is_auto = solver.split(':').next() == Some("auto");
     let other = if is_auto { "" } else { ", or try auto" };
@@ -64,6 +65,33 @@ pub(super) fn explain(solver: &str, task: &Task, outcome: &Outcome, relaxed_conf
         )),
         _ => task.note("the residual is not finite even at the start; rescale the problem's units"),
     }
+}
+
+/// How far the velocities of equally good iterates lie from the answer's, if there were any.
+fn wandering(problem: &Problem, outcome: &Outcome) -> Option<String> {
+    let velocities = |impulses: &[f64]| {
+        problem.body_velocities(impulses).unwrap_or_else(|| problem.constraint_velocities(impulses))
+    };
+    let own = (!outcome.alike.is_empty()).then(|| velocities(&outcome.impulses))?;
+    let (mut distance, mut largest) = (0f64, 0f64);
+    for other in outcome.alike.iter().map(|(_, impulses)| velocities(impulses)) {
+        let differences = other.iter().zip(&own).map(|(other, own)| (other - own).abs());
+        distance = distance.max(differences.clone().map(|difference| difference * difference).sum());
+        largest = differences.fold(largest, f64::max);
+    }
+    let percent = 100.0 * (distance / own.iter().map(|entry| entry * entry).sum::<f64>()).sqrt();
+    let shown = if percent < 0.01 {
+        format!("{percent:.0e}")
+    } else {
+        format!("{percent:.*}", if percent < 1.0 { 2 } else { 0 })
+    };
+    let worst = outcome.alike.iter().fold(outcome.evaluation.residual(), |worst, (own, _)| worst.max(*own));
+    percent.is_normal().then(|| {
+        format!(
+            "the velocities still wander by {shown}% of their norm, and single ones by {largest:.1e}, \
+             among iterates with residuals up to {worst:.1e}"
+        )
+    })
 }
 
 fn likely_cause(task: &Task, residual: f64, rounding: f64) -> String {

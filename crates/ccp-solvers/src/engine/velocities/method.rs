@@ -235,6 +235,10 @@ impl Method for Running<'_> {
         self.successor.as_ref().map_or(usize::MAX, |successor| successor.patience())
     }
 
+    fn overwrite_with_running(&mut self, impulses: &mut [f64]) {
+        self.successor.iter_mut().for_each(|successor| successor.overwrite_with_running(impulses));
+    }
+
     fn stage(&self) -> &'static str {
         let own = if self.next.is_some() { "velocity-newton" } else { "" };
         self.successor.as_ref().map_or(own, |successor| successor.stage())
