@@ -14,6 +14,7 @@ mod mujoco;
 mod own;
 mod parts;
 mod problem;
+mod sensitivity;
 mod session;
 mod simulate;
 mod solutions;
@@ -36,6 +37,8 @@ mod _core {
     use super::parts::{Factor, Operator, project_derivative, scaled};
     #[pymodule_export]
     use super::problem::{Problem, load};
+    #[pymodule_export]
+    use super::sensitivity::{Derivative, impulse_range, least_impulses};
     #[pymodule_export]
     use super::session::Session;
     #[pymodule_export]

@@ -14,14 +14,14 @@ use crate::laws;
 
 pub type Vector<'py> = PyReadonlyArray1<'py, f64>;
 /// Shape, rows, columns and values; duplicates are summed.
-type Triplets<'py> =
+pub type Triplets<'py> =
     ((usize, usize), PyReadonlyArray1<'py, usize>, PyReadonlyArray1<'py, usize>, Vector<'py>);
 
 pub fn values(vector: &Vector) -> Vec<f64> {
     vector.as_array().to_vec()
 }
 
-fn matrix((shape, rows, cols, entries): &Triplets) -> PyResult<CsMat<f64>> {
+pub fn matrix((shape, rows, cols, entries): &Triplets) -> PyResult<CsMat<f64>> {
     let (rows, cols, entries) = (rows.as_array().to_vec(), cols.as_array().to_vec(), values(entries));
     let inside = rows.iter().all(|&row| row < shape.0) && cols.iter().all(|&col| col < shape.1);
     if !inside || rows.len() != entries.len() || cols.len() != entries.len() {

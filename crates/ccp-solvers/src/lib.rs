@@ -20,6 +20,8 @@
 
 mod auto;
 mod certificate;
+#[cfg(feature = "clarabel")]
+mod conic;
 mod driver;
 mod engine;
 mod error;
@@ -42,9 +44,16 @@ mod timing;
 mod unresisted;
 
 pub use ccp_core::{Device, Record, Solution, Status, Work};
+#[cfg(feature = "clarabel")]
+#[doc(hidden)]
+pub use conic::{Conic, ConicOutcome};
+#[doc(hidden)]
+pub use driver::pool::in_pool;
 pub use driver::{Method, Step, Task};
 pub use error::SolveError;
 pub use gpu::Adapter;
+#[doc(hidden)]
+pub use linear::{BlockLu, Blocks};
 #[doc(hidden)]
 pub use methods::{Apgd, Apgs, Ipm, Pgs};
 pub use methods::{Auto, reference};

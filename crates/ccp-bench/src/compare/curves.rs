@@ -63,11 +63,6 @@ fn iterates(solution: &Solution) -> impl Iterator<Item = &Record> {
     solution.history().iter().filter(|record| record.iteration > 0)
 }
 
-/// |f − f*| / |f*|, or the plain difference where f* is 0.
-pub(super) fn objective_gap(objective: f64, best: f64) -> f64 {
-    (objective - best).abs() / if best == 0.0 { 1.0 } else { best.abs() }
-}
-
 pub(super) fn plates(round: &Round, options: &Options) -> Vec<Plate> {
     let residual = || Axis::log(format!("{} residual", options.residual));
     let residuals = [
@@ -107,7 +102,9 @@ pub(super) fn plates(round: &Round, options: &Options) -> Vec<Plate> {
         best.objective()
     );
     add(&caption, &|along| {
-        let gap = |record: &Record| Some(objective_gap(record.objective, best.objective()).max(f64::EPSILON));
+        let gap = |record: &Record| {
+            Some(round.spread.objective_gap(record.objective, best.objective()).max(f64::EPSILON))
+        };
         along.plate(round, "objective-gap", Axis::log("relative objective gap"), &gap)
     });
     let kind = if round.problem.is_global() { "body" } else { "constraint" };

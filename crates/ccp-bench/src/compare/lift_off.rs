@@ -33,7 +33,8 @@ struct Answer<'a> {
 impl<'a> Answer<'a> {
     fn of(round: &'a Round) -> Option<Self> {
         let (solution, residual) = round.best()?;
-        let (problem, impulses) = (&round.problem, solution.impulses());
+        let (problem, impulses) =
+            (&round.problem, round.spread.least.as_deref().unwrap_or(solution.impulses()));
         let speeds =
             problem.fixed_point().slip(impulses).into_iter().zip(problem.relaxed().lift_off(impulses));
         let contact = |((law, rows), (slip, lift_off)): ((ccp_core::Law, std::ops::Range<usize>), _)| {
@@ -163,7 +164,7 @@ impl<'a> SideBySide<'a> {
             plate(
                 "normal-impulses",
                 impulses,
-                "Impulses are rarely unique, so they can differ where the motion does not.",
+                "Impulses are rarely unique, so each answer that converged shows those of least norm for its velocities.",
             ),
         ]
     }

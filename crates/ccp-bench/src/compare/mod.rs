@@ -3,6 +3,7 @@
 mod curves;
 mod lift_off;
 mod outputs;
+mod spread;
 
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use ccp_core::{Model, Problem, Residual};
 use ccp_solvers::{Cancel, Options, Registry, Solution, SolveError, Solver};
 
 pub use outputs::history_table;
+use spread::Spread;
 
 use crate::{Error, fastest_solve};
 
@@ -119,7 +121,9 @@ impl<'a> Compare<'a> {
             Run { solver: solver.name(), model: problem.model(), outcome }
         };
         let runs = solvers.iter().map(AsRef::as_ref).take_while(|_| !cancelled()).map(run).collect();
-        Ok(Round { problem, reference, runs })
+        let round = Round { problem, reference, runs, spread: Spread::default() };
+        let spread = round.best().map(|(best, _)| Spread::of(best, self.both_models, options.cancel.clone()));
+        Ok(Round { spread: spread.unwrap_or_default(), ..round })
     }
 }
 
@@ -154,6 +158,7 @@ struct Round {
     problem: Problem,
     reference: Option<Solution>,
     runs: Vec<Run>,
+    spread: Spread,
 }
 
 impl Round {

@@ -161,7 +161,7 @@ impl Comparison {
             let best = round.best().map(|(best, _)| best.objective());
             for solution in round.solutions() {
                 for record in solution.history() {
-                    let gap = best.map(|best| curves::objective_gap(record.objective, best));
+                    let gap = best.map(|best| round.spread.objective_gap(record.objective, best));
                     table.push(
                         history_row(solution, record)
                             .into_iter()

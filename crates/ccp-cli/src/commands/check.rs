@@ -1,9 +1,12 @@
+mod impulses;
+
 use std::path::PathBuf;
 
 use ccp_bench::report::Cell;
 use ccp_bench::{Diagnosis, OutputFolder, Part};
 use ccp_core::Residual;
 use ccp_io::SolutionFile;
+use ccp_sensitivity::Point;
 use serde_json::json;
 
 use crate::flags::{MemoryFlag, PrintFlags, ReadFlags, TargetFlags, load, read_solution};
@@ -31,6 +34,9 @@ pub struct Args {
     /// A folder for pictures of the error, a table of every constraint and a file for ParaView
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// A CSV file for each contact's least and greatest normal impulse, among all solutions with these velocities
+    #[arg(long, value_name = "FILE.csv")]
+    ranges: Option<PathBuf>,
     /// Print JSON instead of text
     #[arg(long)]
     json: bool,
@@ -50,6 +56,7 @@ pub fn run(args: Args) -> Outcome {
         args.figures.print()?,
     );
     let out = args.out.as_ref().map(|out| OutputFolder::for_diagnosis(out, &inputs)).transpose()?;
+    args.ranges.iter().try_for_each(|path| ccp_io::check_output_file(path, &inputs))?;
     let file = SolutionFile::open(&args.solution)?;
     let (solved_with, read_with) = (file.read_options().flags(), args.read.options().or(file.read_options()));
     match read_with.flags() {
@@ -96,6 +103,21 @@ pub fn run(args: Args) -> Outcome {
         }
         terminal::note(format_args!("the report is {}", path.join("report.html").display()));
     }
+    let velocities = diagnosis.imbalance().and(stored.velocities()).map(<[f64]>::to_vec);
+    let point = converged.then(|| Point::new(problem.clone(), stored.impulses().to_vec(), velocities));
+    let uniqueness =
+        point.as_ref().map(|point| impulses::uniqueness(point, problem.rows(), args.ranges.is_some()));
+    let is_whole = match (&args.ranges, point) {
+        (Some(path), Some(point)) => impulses::write_ranges(path, &problem, point, stored.impulses())?,
+        (Some(path), None) => {
+            terminal::note(format_args!(
+                "{} is not written, since only a solution has ranges",
+                path.display()
+            ));
+            false
+        }
+        (None, _) => true,
+    };
     if args.json {
         let entry = |part: &Part| {
             let (impulses, velocities) = diagnosis.values(part);
@@ -118,10 +140,11 @@ pub fn run(args: Args) -> Outcome {
             "tolerance": options.tolerance,
             "objective": evaluation.objective(),
             "imbalance": diagnosis.imbalance(),
+            "unique": uniqueness.and_then(|(is_unique, _)| is_unique),
             "spread": spread,
             "worst": diagnosis.worst().take(args.worst).map(entry).collect::<Vec<_>>(),
         }))?;
-        return Ok(converged);
+        return Ok(converged && is_whole);
     }
     let mut facts = vec![
         ("verdict", if converged { "a solution" } else { "not a solution" }.to_owned()),
@@ -132,11 +155,12 @@ pub fn run(args: Args) -> Outcome {
     facts.extend(
         diagnosis.imbalance().map(|error| ("imbalance", format!("{error:.2e} of the forces in Mv = k + Dγ"))),
     );
+    facts.extend(uniqueness.map(|(_, words)| ("impulses", words)));
     facts.extend(spread.filter(|_| !converged).map(|spread| ("error", spread.to_string())));
     terminal::print_facts(&facts)?;
     let worst = diagnosis.table(args.worst);
     if !worst.is_empty() {
         terminal::print(format_args!("\n{worst}"))?;
     }
-    Ok(converged)
+    Ok(converged && is_whole)
 }

@@ -13,6 +13,7 @@ mod simulating;
 mod support;
 mod sweeping;
 mod telling;
+mod undetermined;
 
 // These drive it with shell scripts and signals, and watch it through /proc.
 #[cfg(target_os = "linux")]

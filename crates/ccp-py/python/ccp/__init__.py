@@ -17,6 +17,7 @@ from ._display import Figure
 from ._own import External
 from ._parts import Factor
 from ._problem import Problem, load
+from ._sensitivity import Derivative, Gradient, Tangent, derivative, impulse_range, least_impulses
 from ._session import Session
 from ._simulate import Simulation, scenes, simulate
 from ._solve import Solution, Workspace, solve, solvers
@@ -27,21 +28,27 @@ __version__: str = _core.VERSION
 __all__ = [
     "Batch",
     "Comparison",
+    "Derivative",
     "External",
     "Factor",
     "Failure",
     "Figure",
+    "Gradient",
     "Problem",
     "Results",
     "Session",
     "Simulation",
     "Solution",
     "Stepper",
+    "Tangent",
     "Verification",
     "VerificationError",
     "Workspace",
     "bench",
     "compare",
+    "derivative",
+    "impulse_range",
+    "least_impulses",
     "load",
     "merge",
     "scenes",
@@ -58,7 +65,7 @@ for _name in __all__:
 
 
 def __getattr__(name: str) -> object:
-    """`ccp.mujoco` is imported on first use, since MuJoCo is optional."""
-    if name == "mujoco":
-        return importlib.import_module(".mujoco", __name__)
+    """`ccp.jax`, `ccp.mujoco` and `ccp.torch` are imported on first use, since their libraries are optional."""
+    if name in ("jax", "mujoco", "torch"):
+        return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -33,3 +33,11 @@ pub(crate) fn of(threads: Option<usize>) -> Option<Arc<ThreadPool>> {
     let pool = Arc::new(ThreadPoolBuilder::new().num_threads(threads).build().ok()?);
     Some(pools.entry(key).or_insert(pool).clone())
 }
+
+/// Runs a sibling crate's work on a problem of this size, and tells it whether it may use the current pool.
+pub fn in_pool<T: Send>(rows: usize, work: impl FnOnce(bool) -> T + Send) -> T {
+    match for_rows(rows, None) {
+        Some(pool) => pool.install(|| work(true)),
+        None => work(false),
+    }
+}

@@ -141,6 +141,10 @@ impl<C: Column, const B: usize> Factorization<C, B> for BlockFactor<C, B> {
         eliminate(isa, self, stop)
     }
 
+    fn set_transposed(&mut self, transposed: bool) {
+        Pivot::set_transposed(&mut self.pivots, [&mut self.lower, &mut self.upper], transposed);
+    }
+
     fn solve(&mut self, isa: Isa, values: &mut [C]) {
         solve(isa, self, values);
     }

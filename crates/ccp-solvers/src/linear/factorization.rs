@@ -60,6 +60,9 @@ pub(super) trait Factorization<C, const B: usize>: Debug + Send + Sync {
     /// Factors the matrix, once after each `identity`.
     fn eliminate(&mut self, isa: Isa, stop: Stop) -> Result<(), Breakdown>;
 
+    /// Has later solves use the factored matrix's transpose, or the matrix itself again.
+    fn set_transposed(&mut self, transposed: bool);
+
     /// Replaces a right-hand side by the solution. Both go by position, with zeros as padding.
     fn solve(&mut self, isa: Isa, values: &mut [C]);
 }

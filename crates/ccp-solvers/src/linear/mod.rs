@@ -8,6 +8,7 @@
 #![allow(clippy::needless_range_loop)]
 
 mod assembly;
+mod block_lu;
 mod elimination;
 mod factorization;
 mod newton_matrix;
@@ -18,5 +19,6 @@ mod supernodal;
 mod symbolic;
 pub(crate) mod tiled;
 
+pub use block_lu::{BlockLu, Blocks};
 pub(crate) use newton_matrix::NewtonMatrix;
 pub(crate) use plan::Plan;

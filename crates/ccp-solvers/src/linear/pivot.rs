@@ -12,11 +12,13 @@ pub(super) struct Pivot<const B: usize> {
     upper: Triangle<B>,
     lower_transposed: Triangle<B>,
     rows: [u8; B],
+    /// Whether it stands for Aᵀ = UᵀLᵀP, with the two triangles in each other's place.
+    is_transposed: bool,
 }
 
 impl<const B: usize> Pivot<B> {
     pub(super) const UNSET: Self =
-        Self { upper: [[0.0; B]; B], lower_transposed: [[0.0; B]; B], rows: [0; B] };
+        Self { upper: [[0.0; B]; B], lower_transposed: [[0.0; B]; B], rows: [0; B], is_transposed: false };
 
     #[inline(always)]
     pub(super) fn new<C: Column>(block: &[C; B], symmetric: bool) -> Self {
@@ -28,7 +30,7 @@ impl<const B: usize> Pivot<B> {
     pub(super) fn forward(&self, given: &[f64]) -> [f64; B] {
         let mut solved = [0.0; B];
         for axis in 0..B {
-            let mut value = given[usize::from(self.rows[axis])];
+            let mut value = given[if self.is_transposed { axis } else { usize::from(self.rows[axis]) }];
             (0..axis).for_each(|known| value -= solved[known] * self.lower_transposed[known][axis]);
             solved[axis] = value * self.lower_transposed[axis][axis];
         }
@@ -44,7 +46,24 @@ impl<const B: usize> Pivot<B> {
             (axis + 1..B).rev().for_each(|known| value -= self.upper[axis][known] * solved.entries()[known]);
             solved.entries_mut()[axis] = value * self.upper[axis][axis];
         }
+        if self.is_transposed {
+            let exchanged = solved;
+            (0..B).for_each(|axis| {
+                solved.entries_mut()[usize::from(self.rows[axis])] = exchanged.entries()[axis]
+            });
+        }
         solved
+    }
+
+    /// Turns a whole factor into that of the transpose, or back. A symmetric one has no upper triangle.
+    pub(super) fn set_transposed<T>(pivots: &mut [Self], [lower, upper]: [&mut Vec<T>; 2], transposed: bool) {
+        if !upper.is_empty() && pivots[0].is_transposed != transposed {
+            std::mem::swap(lower, upper);
+            for pivot in pivots {
+                std::mem::swap(&mut pivot.upper, &mut pivot.lower_transposed);
+                pivot.is_transposed = transposed;
+            }
+        }
     }
 
     /// Finishes the columns of rows below the pivot: columns·U⁻¹.
@@ -79,7 +98,7 @@ fn cholesky<C: Column, const B: usize>(block: &[C; B]) -> Pivot<B> {
         (row + 1..B).for_each(|column| upper[row][column] = values[column] * inverse_pivot);
         upper[row][row] = inverse_pivot;
     }
-    Pivot { upper, lower_transposed: upper, rows: std::array::from_fn(|row| row as u8) }
+    Pivot { upper, lower_transposed: upper, rows: std::array::from_fn(|row| row as u8), is_transposed: false }
 }
 
 #[inline(always)]
@@ -105,7 +124,7 @@ fn pivoted_lu<C: Column, const B: usize>(block: &[C; B]) -> Pivot<B> {
     }
     let unit_lower = |row: usize, column: usize| if row == column { 1.0 } else { matrix[column][row] };
     let lower_transposed = std::array::from_fn(|row| std::array::from_fn(|column| unit_lower(row, column)));
-    Pivot { upper: matrix, lower_transposed, rows }
+    Pivot { upper: matrix, lower_transposed, rows, is_transposed: false }
 }
 
 /// block ← (block's columns in this order)·triangle⁻¹.

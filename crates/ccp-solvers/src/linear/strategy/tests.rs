@@ -127,6 +127,30 @@ fn every_back_end_solves_its_system() {
 }
 
 #[test]
+fn every_back_end_solves_with_the_transpose() {
+    fn check<C: Column, const B: usize>(graph: &Lists) {
+        for strategy in shapes(B).into_iter().flat_map(|shape| strategies(graph, shape)) {
+            let mut factor = strategy.build::<C, B>(graph, false, None);
+            solve(graph, strategy.shape, &mut *factor, Isa::best());
+            // b·A⁻ᵀa = a·A⁻¹b.
+            let [forth, back] = [(true, 1, 2), (false, 2, 1)].map(|(transposed, given, other)| {
+                let mut values = vec![C::default(); graph.len()];
+                let rows = 0..B * graph.len();
+                rows.clone().for_each(|row| values[row / B].entries_mut()[row % B] = noise(row, given));
+                factor.set_transposed(transposed);
+                factor.solve(Isa::best(), &mut values);
+                rows.map(|row| values[row / B].entries()[row % B] * noise(row, other)).sum::<f64>()
+            });
+            assert!((forth - back).abs() < 1e-12, "{:?}: {forth} and {back}", strategy.shape);
+        }
+    }
+    for graph in graphs() {
+        check::<Four, 3>(&graph);
+        check::<Lanes, 6>(&graph);
+    }
+}
+
+#[test]
 fn threads_change_no_bit_of_a_factor() {
     fn check<C: Column, const B: usize>(graph: &Lists) {
         for shape in shapes(B) {

@@ -79,6 +79,10 @@ impl<C: Column, const B: usize> Factorization<C, B> for SupernodalFactor<C, B> {
         if pivots.iter().all(Pivot::is_sound) { Ok(()) } else { Err(Breakdown::Pivot) }
     }
 
+    fn set_transposed(&mut self, transposed: bool) {
+        Pivot::set_transposed(&mut self.pivots, [&mut self.lower, &mut self.upper], transposed);
+    }
+
     fn solve(&mut self, isa: Isa, values: &mut [C]) {
         let Self { structure, lower, upper, pivots, .. } = &*self;
         substitution::forward(isa, structure, lower, pivots, values);
