@@ -12,6 +12,8 @@ use crate::{Cones, Constraint, Problem, ProblemError, lumped, operator, validate
 
 /// N's diagonal is exact if that reads no more entries of the factor than this, or than the estimate does.
 const LITTLE_WORK: usize = 4_000_000;
+/// The passes of random vectors that estimate it otherwise.
+const PASSES: usize = 2;
 /// The columns of L⁻¹D from which its size is estimated.
 const SAMPLES: usize = 24;
 
@@ -52,21 +54,24 @@ fn derive(problem: &Problem) -> Result<Derived, ProblemError> {
 fn estimated_diagonal(problem: &Problem, mass: &Mass, d: &CsMat<f64>) -> Vec<f64> {
     let Some(factor) = mass.cholesky() else { return vec![f64::NAN; d.cols()] };
     let (reach, positions) = (factor.reach(d.indices().iter().copied()), factor.analysis().positions());
-    let right = factor.probe(Side::Right, &reach);
-    let left = (!mass.is_symmetric()).then(|| factor.probe(Side::Left, &reach));
-    let entry = |(dofs, values): (&[usize], &[f64])| {
-        let [a, b] = [&right, left.as_ref().unwrap_or(&right)].map(|probes| {
-            dofs.iter().zip(values).fold([0.0; PROBES], |sums, (&dof, value)| {
-                std::array::from_fn(|probe| sums[probe] + value * probes[positions[dof] as usize][probe])
-            })
-        });
-        crate::norm::dot(&a, &b) / PROBES as f64
-    };
+    let mut estimates = vec![0.0; d.cols()];
+    for pass in 0..PASSES {
+        let right = factor.probe(Side::Right, &reach, pass);
+        let left = (!mass.is_symmetric()).then(|| factor.probe(Side::Left, &reach, pass));
+        for (estimate, (dofs, values)) in estimates.iter_mut().zip(lines(d)) {
+            let [a, b] = [&right, left.as_ref().unwrap_or(&right)].map(|probes| {
+                dofs.iter().zip(values).fold([0.0; PROBES], |sums, (&dof, value)| {
+                    std::array::from_fn(|probe| sums[probe] + value * probes[positions[dof] as usize][probe])
+                })
+            });
+            *estimate += crate::norm::dot(&a, &b) / (PASSES * PROBES) as f64;
+        }
+    }
     // Holding all other rows still can only lower a mobility, by the inequality of Cauchy and Schwarz.
     let masses = problem.lumped_masses();
     let floors =
         lumped::mobilities(d, &masses).zip(lines(d)).map(|(own, (dofs, _))| own / dofs.len().max(1) as f64);
-    lines(d).map(entry).zip(floors).map(|(estimate, floor)| estimate.max(floor)).collect()
+    estimates.into_iter().zip(floors).map(|(estimate, floor)| estimate.max(floor)).collect()
 }
 
 impl Problem {
@@ -134,10 +139,12 @@ impl Problem {
         self.dynamics().map_or_else(Vec::new, |(mass, _)| mass.soft_rows())
     }
 
-    /// The block of M that each degree of freedom is in, named by its first one.
+    /// The body of each degree of freedom, named by its first one: the blocks of M, joined where they share a
+    /// node of `dim` rows.
     #[doc(hidden)]
-    pub fn blocks_of(m: &CsMat<f64>) -> Vec<usize> {
+    pub fn bodies_of(m: &CsMat<f64>, dim: usize) -> Vec<usize> {
         let mut blocks = crate::groups::Groups::of(m);
+        (0..m.rows()).for_each(|dof| blocks.join(dof, dof / dim * dim));
         (0..m.rows()).map(|dof| blocks.root(dof)).collect()
     }
 

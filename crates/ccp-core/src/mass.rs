@@ -176,7 +176,7 @@ impl Mass {
             Factor::Sparse(factor) if factor.least_pivot < WEAK_PIVOT => {
                 diagonal_of(&self.matrix).enumerate().map(|(row, entry)| factor.pivot(row) / entry).collect()
             }
-            _ => self.cholesky().map_or_else(Vec::new, |factor| factor.pivot_ratios().to_vec()),
+            _ => self.cholesky().map_or_else(Vec::new, |factor| factor.pivot_ratios().collect()),
         };
         (0..ratios.len()).filter(|&row| ratios[row] < WEAK_PIVOT).collect()
     }

@@ -11,6 +11,7 @@
 //! Neither a velocity that runs away nor impulses that cancel each other can enlarge a divisor.
 
 use crate::law_residual::LawResidual;
+use crate::mass::TREE_DOFS;
 use crate::norm::{self, dot};
 use crate::sparse::{gather, lines, scatter};
 use crate::{Model, Problem, Residual, lumped};
@@ -42,6 +43,7 @@ pub(crate) struct Pair {
     pub(crate) is_balanced: bool,
     pub(crate) objective: f64,
     per_row: Vec<f64>,
+    /// A large problem frees these, since it is judged seldom.
     per_dof: [Vec<f64>; 3],
 }
 
@@ -66,7 +68,7 @@ impl Pair {
         };
         self.is_conceivable = mass.least_pivot() < 1.0;
         // A sequence of small problems allocates nothing, whichever of them need this.
-        if self.is_conceivable && k.len() <= crate::mass::FEW_DOFS {
+        if self.is_conceivable && k.len() <= TREE_DOFS {
             self.laws.reserve(b.len());
             self.per_dof.iter_mut().chain([&mut self.masses]).for_each(|values| _ = zeros(values, k.len()));
             [&mut self.velocities, &mut self.per_row]
@@ -151,6 +153,9 @@ impl Pair {
         let (unlawful, rounding) =
             (unexplained(error, norm::length_of(moved), self.divisor), rounding / self.divisor);
         self.last = norm::largest([unlawful, rounding, self.imbalance].into_iter());
+        if k.len() > TREE_DOFS {
+            self.per_dof = Default::default();
+        }
         [self.last, rounding]
     }
 }

@@ -62,7 +62,7 @@ fn free_rows(problem: &Problem, holds: &[bool], machine: &Machine) -> Option<Vec
     let (graph, symmetric) = (Graph::of(matrix), problem.has_symmetric_m());
     // A matrix that fills in far more than M would cost more than the solve did.
     let most = (MOST_FILL * (problem.m_factor_entries() + d.nnz())).max(FEW_ENTRIES);
-    let of_m = problem.m_analysis().filter(|analysis| *analysis.graph() == graph).cloned();
+    let of_m = problem.m_analysis().filter(|analysis| analysis.serves(&graph)).cloned();
     let analysis = of_m.or_else(|| Analysis::new(&graph, most).map(Into::into))?;
     let mut factor =
         Cholesky::new(machine.memory.has_room(analysis.bytes(symmetric)).then_some(analysis)?, symmetric);

@@ -23,6 +23,9 @@ const DISSECTION_SHARE: f64 = 0.6;
 /// The most by which dissection is expected to divide the size of a factor.
 const DISSECTION_SHRINKS: usize = 3;
 
+/// The entries of a factor beside which an item of its graph is small.
+const GRAPH_SHARE: usize = 4;
+
 /// Which nodes a matrix couples. A node is `stride` neighbouring rows.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Graph {
@@ -52,7 +55,7 @@ impl Graph {
                 graph.close();
             }
             let is_full = entries as f64 >= LEAST_FULLNESS * (stride * stride * graph.items.len()) as f64;
-            (stride == 1 || is_full).then(|| Self { stride, neighbours: symmetrized(&graph) })
+            (stride == 1 || is_full).then(|| Self { stride, neighbours: symmetrized(graph) })
         };
         let strides = [3, 2, 1].into_iter().filter(|&stride| size.is_multiple_of(stride));
         strides.filter_map(with_stride).next().expect("a stride of 1 always serves")
@@ -60,8 +63,13 @@ impl Graph {
 }
 
 /// The graph with each edge both ways, and its lists ascending.
-fn symmetrized(graph: &Lists) -> Lists {
-    let (transposed, mut seen_by) = (graph.transposed(graph.len()), vec![NONE; graph.len()]);
+fn symmetrized(graph: Lists) -> Lists {
+    let transposed = graph.transposed(graph.len());
+    drop(graph);
+    let (graph, mut seen_by) = (transposed.transposed(transposed.len()), vec![NONE; transposed.len()]);
+    if graph == transposed {
+        return graph;
+    }
     let mut both = Lists::with_capacity(graph.len(), graph.items.len());
     for ((own, mirrored), node) in graph.iter().zip(transposed.iter()).zip(0..) {
         let all = mirrored.iter().chain(own).copied();
@@ -82,7 +90,8 @@ pub(super) struct Panel {
 /// All that factoring needs to know of a pattern.
 #[derive(Debug)]
 pub struct Analysis {
-    graph: Graph,
+    /// Kept where it is small beside the factor, and so worth not analysing twice.
+    graph: Option<Graph>,
     pub(super) position: Vec<u32>,
     pub(super) order: Vec<u32>,
     pub(super) panels: Vec<Panel>,
@@ -117,7 +126,8 @@ impl Analysis {
         let run_of: Vec<u32> =
             runs.iter().zip(0..).flat_map(|(run, at)| run.clone().map(move |_| at)).collect();
         // A row lies in the panels on the paths from its neighbours up the elimination tree.
-        let (mut found, mut seen_in) = (Vec::new(), vec![NONE; runs.len()]);
+        let found = Vec::with_capacity(runs.iter().map(|run| ordering.below[run.end - 1] as usize).sum());
+        let (mut found, mut seen_in) = (found, vec![NONE; runs.len()]);
         for (&node, row) in ordering.order.iter().zip(0..) {
             for &other in graph.neighbours.get(node as usize) {
                 let mut run = run_of[ordering.position[other as usize] as usize];
@@ -140,7 +150,7 @@ impl Analysis {
             stored += width * (width + rows.len());
         }
         Self {
-            graph: graph.clone(),
+            graph: (stored > GRAPH_SHARE * graph.neighbours.items.len()).then(|| graph.clone()),
             position: ordering.position.iter().flat_map(rows_of).collect(),
             order: ordering.order.iter().flat_map(rows_of).collect(),
             panel_of: run_of.iter().flat_map(|&run| std::iter::repeat_n(run, stride)).collect(),
@@ -151,8 +161,9 @@ impl Analysis {
         }
     }
 
-    pub fn graph(&self) -> &Graph {
-        &self.graph
+    /// Whether this is known to be the analysis of that graph.
+    pub fn serves(&self, graph: &Graph) -> bool {
+        self.graph.as_ref() == Some(graph)
     }
 
     /// The entries that one triangle stores.

@@ -22,7 +22,7 @@ const LEVERAGE: f64 = 1e4;
 /// A pivot above this share of its diagonal entry is no such rounding in a matrix of small blocks, and above
 /// the second in any.
 pub(crate) const CLEAR_PIVOT: f64 = 1e-10;
-const CLEAR_PIVOT_ANYWHERE: f64 = 1e-6;
+const CLEAR_PIVOT_ANYWHERE: f32 = 1e-6;
 
 /// `rows` rows of `columns` numbers, `stride` apart.
 fn by_rows(values: &mut [f64], (rows, columns): (usize, usize), stride: usize) -> MatMut<'_, f64> {
@@ -39,7 +39,7 @@ fn subtract_product(target: MatMut<f64>, accumulate: Accum, left: MatRef<f64>, r
 struct Pivots<'a> {
     diagonal: &'a [f64],
     null_below: f64,
-    ratios: &'a mut [f64],
+    ratios: &'a mut [f32],
 }
 
 impl Pivots<'_> {
@@ -47,7 +47,7 @@ impl Pivots<'_> {
     fn take(&mut self, column: usize, pivot: f64) -> Result<f64, usize> {
         let entry = self.diagonal[column];
         if pivot > self.null_below * entry && pivot >= f64::MIN_POSITIVE {
-            self.ratios[column] = pivot / entry;
+            self.ratios[column] = (pivot / entry) as f32;
             return Ok(pivot.sqrt().recip());
         }
         self.ratios[column] = 0.0;
@@ -83,7 +83,7 @@ impl Cholesky {
         }
         // Each finished panel waits in the list of the next one that it updates, with the rows that are left.
         let (mut heads, mut links, mut cursors) = (vec![NONE; count], vec![NONE; count], vec![0; count]);
-        let (mut places, mut ratios, mut summed) = (vec![0; size], vec![0.0; size], vec![0; count]);
+        let (mut places, mut summed) = (vec![0; size], vec![0u32; count]);
         let (mut scratch, mut polled) = (Vec::new(), 0);
         for panel in 0..count {
             let (columns, values, below) =
@@ -123,15 +123,15 @@ impl Cholesky {
             }
             wait(panel, 0, &mut heads, &mut links);
 
-            summed[panel] += columns.len();
+            summed[panel] += columns.len() as u32;
             analysis.parent(panel).into_iter().for_each(|parent| summed[parent] += summed[panel]);
-            let null_below = NULL_PIVOT.max(NULL_PIVOT_PER_COLUMN * summed[panel] as f64);
+            let null_below = NULL_PIVOT.max(NULL_PIVOT_PER_COLUMN * f64::from(summed[panel]));
             let (width, indefinite) =
                 (columns.len(), |at: usize| analysis.order[columns.start + at] as usize);
             let mut pivots = Pivots {
                 diagonal: &diagonal[columns.clone()],
                 null_below,
-                ratios: &mut ratios[columns.clone()],
+                ratios: &mut pivot_ratios[columns.clone()],
             };
             finish(lower_own, upper_own, width, 0..width, &mut pivots, &mut scratch)
                 .map_err(|at| Breakdown::Indefinite(indefinite(at)))?;
@@ -150,9 +150,7 @@ impl Cholesky {
                 }
             }
         }
-        let is_doubtful = ratios.iter().any(|&ratio| ratio > 0.0 && ratio < CLEAR_PIVOT_ANYWHERE);
-        analysis.order.iter().zip(ratios).for_each(|(&row, ratio)| pivot_ratios[row as usize] = ratio);
-        if is_doubtful {
+        if pivot_ratios.iter().any(|&ratio| ratio > 0.0 && ratio < CLEAR_PIVOT_ANYWHERE) {
             self.find_levered_nulls(&diagonal);
         }
         Ok(())
@@ -161,11 +159,9 @@ impl Cholesky {
     /// A pivot is the energy xᵀAx of a motion x that moves its row by 1. Marks those that are rounding beside Σ x²·diagonal.
     fn find_levered_nulls(&mut self, diagonal: &[f64]) {
         let leverages = self.leverages(diagonal);
-        for (&row, leverage) in self.analysis.order.iter().zip(leverages) {
-            if leverage * NULL_PIVOT_PER_COLUMN > 1.0
-                && self.pivot_ratios[row as usize] < CLEAR_PIVOT_ANYWHERE
-            {
-                self.pivot_ratios[row as usize] = 0.0;
+        for (ratio, leverage) in self.pivot_ratios.iter_mut().zip(leverages) {
+            if leverage * NULL_PIVOT_PER_COLUMN > 1.0 && *ratio < CLEAR_PIVOT_ANYWHERE {
+                *ratio = 0.0;
             }
         }
     }

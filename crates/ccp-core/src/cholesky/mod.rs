@@ -48,9 +48,9 @@ pub struct Cholesky {
     lower: Vec<f64>,
     /// Empty if the matrix is symmetric.
     upper: Vec<f64>,
-    /// Each row's pivot over its diagonal entry. It is 0 where the pivot vanished. A spring then *pins* the row:
+    /// Each position's pivot over its diagonal entry. It is 0 where the pivot vanished. A spring then *pins* the row:
     /// one as stiff as that entry, or else the pivot's own rounding.
-    pivot_ratios: Vec<f64>,
+    pivot_ratios: Vec<f32>,
 }
 
 impl Cholesky {
@@ -64,13 +64,14 @@ impl Cholesky {
         &self.analysis
     }
 
-    pub(crate) fn pivot_ratios(&self) -> &[f64] {
-        &self.pivot_ratios
+    /// Each row's pivot over its diagonal entry.
+    pub(crate) fn pivot_ratios(&self) -> impl Iterator<Item = f64> {
+        self.analysis.position.iter().map(|&at| f64::from(self.pivot_ratios[at as usize]))
     }
 
     /// The rows that a vanished pivot has pinned: one for each dimension of the null space.
     pub fn pinned(&self) -> impl Iterator<Item = usize> {
-        (0..self.pivot_ratios.len()).filter(|&row| self.pivot_ratios[row] == 0.0)
+        self.pivot_ratios().enumerate().filter(|(_, ratio)| *ratio == 0.0).map(|(row, _)| row)
     }
 
     /// The triangle that a vector from this side meets first.

@@ -1,9 +1,13 @@
-//! Solves with the factor. The loops round alike on every instruction set.
+//! Solves with the factor.
+
+use pulp::{Scalar, Simd, WithSimd};
 
 use super::{Cholesky, Side, unrolled, vectorized};
 
 /// The random vectors that one pass of [`Cholesky::probe`] carries.
-pub(crate) const PROBES: usize = 16;
+pub(crate) const PROBES: usize = 8;
+/// Columns from which a panel is worth vectors.
+const WIDE: usize = 7;
 /// Those that give the order of magnitude.
 const FEW_PROBES: usize = 3;
 /// The share of a vector that stays below rounding for any matrix that doubles can factor.
@@ -29,17 +33,70 @@ pub(crate) struct SparseVector {
 
 #[inline(always)]
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let (b, mut sum) = (&b[..a.len()], 0.0);
-    let ((long_a, a), (long_b, b)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    if !long_a.is_empty() {
-        let mut sums = [0.0; 8];
-        for (a, b) in long_a.iter().zip(long_b) {
-            (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+    a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b)
+}
+
+/// The products of `own` with N rows that lie back to back.
+#[inline(always)]
+fn dots<S: Simd, const N: usize>(simd: S, rows: &[f64], own: &[f64]) -> [f64; N] {
+    let (width, (vectors, rest)) = (own.len(), S::as_simd_f64s(own));
+    let (mut sums, mut totals) = ([simd.splat_f64s(0.0); N], [0.0; N]);
+    let rows: [_; N] = std::array::from_fn(
+        #[inline(always)]
+        |row| S::as_simd_f64s(&rows[row * width..][..width]),
+    );
+    for (at, &own) in vectors.iter().enumerate() {
+        for row in 0..N {
+            sums[row] = simd.mul_add_e_f64s(rows[row].0[at], own, sums[row]);
         }
-        let halves: [f64; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
-        sum = halves.into_iter().fold(0.0, |sum, half| sum + half);
     }
-    a.iter().zip(b).fold(sum, |sum, (a, b)| sum + a * b)
+    for row in 0..N {
+        totals[row] = simd.reduce_sum_f64s(sums[row]) + dot(rows[row].1, rest);
+    }
+    totals
+}
+
+/// Subtracts from `own` the N rows that lie back to back, each times its weight.
+#[inline(always)]
+fn subtract_rows<S: Simd, const N: usize>(simd: S, own: &mut [f64], weights: [f64; N], rows: &[f64]) {
+    let (width, (vectors, rest)) = (own.len(), S::as_mut_simd_f64s(own));
+    let rows: [_; N] = std::array::from_fn(
+        #[inline(always)]
+        |row| S::as_simd_f64s(&rows[row * width..][..width]),
+    );
+    for (at, own) in vectors.iter_mut().enumerate() {
+        let mut sum = *own;
+        for row in 0..N {
+            sum = simd.mul_add_e_f64s(rows[row].0[at], simd.splat_f64s(-weights[row]), sum);
+        }
+        *own = sum;
+    }
+    for row in 0..N {
+        subtract(rest, weights[row], rows[row].1);
+    }
+}
+
+/// Both substitutions on some panels, for `pulp` to compile for each instruction set.
+struct Solve<'a> {
+    factor: &'a Cholesky,
+    side: Side,
+    panels: &'a [u32],
+    values: &'a mut [f64],
+}
+
+impl WithSimd for Solve<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { factor, side, panels, values } = self;
+        for &panel in panels {
+            factor.forward(simd, factor.first(side), panel as usize, values);
+        }
+        for &panel in panels.iter().rev() {
+            factor.backward(simd, factor.first(side.other()), panel as usize, values);
+        }
+    }
 }
 
 /// own −= weight·row.
@@ -86,65 +143,68 @@ impl Cholesky {
     }
 
     fn substitute(&self, side: Side, panels: &[u32], values: &mut [f64]) {
-        let (first, second) = (self.first(side), self.first(side.other()));
-        vectorized(
-            #[inline(always)]
-            || {
-                for &panel in panels {
-                    self.forward(first, panel as usize, values);
-                }
-                for &panel in panels.iter().rev() {
-                    self.backward(second, panel as usize, values);
-                }
-            },
-        );
+        pulp::Arch::new().dispatch(Solve { factor: self, side, panels, values });
     }
 
     #[inline(always)]
-    fn forward(&self, triangle: &[f64], panel: usize, values: &mut [f64]) {
+    fn forward<S: Simd>(&self, simd: S, triangle: &[f64], panel: usize, values: &mut [f64]) {
         let (columns, below) = (self.analysis.columns(panel), self.analysis.below.get(panel));
         let (own, later) = values[columns.start..].split_at_mut(columns.len());
-        unrolled!(width = columns.len(), [1, 2, 3, 4, 6], {
-            let (own, (head, tail)) =
-                (&mut own[..width], triangle[self.analysis.values(panel)].split_at(width * width));
+        let entries = &triangle[self.analysis.values(panel)];
+        unrolled!(width = columns.len(), [1, 2, 3, 4, 5, 6], {
+            let (own, (head, tail)) = (&mut own[..width], entries.split_at(width * width));
             for at in 0..width {
                 let row = &head[at * width..][..width];
-                own[at] = (own[at] - dot(&row[..at], own)) * row[at];
+                let known =
+                    if width < WIDE { dot(&row[..at], own) } else { dots::<S, 1>(simd, row, &own[..at])[0] };
+                own[at] = (own[at] - known) * row[at];
             }
-            for (&row, entries) in below.iter().zip(tail.chunks_exact(width)) {
-                later[row as usize - columns.end] -= dot(entries, own);
+            let grouped = if width < WIDE { 0 } else { below.len() / 4 * 4 };
+            for (rows, entries) in below[..grouped].chunks_exact(4).zip(tail.chunks_exact(4 * width)) {
+                for (&row, product) in rows.iter().zip(dots::<S, 4>(simd, entries, own)) {
+                    later[row as usize - columns.end] -= product;
+                }
+            }
+            for (&row, entries) in below[grouped..].iter().zip(tail[grouped * width..].chunks_exact(width)) {
+                let product =
+                    if width < WIDE { dot(entries, own) } else { dots::<S, 1>(simd, entries, own)[0] };
+                later[row as usize - columns.end] -= product;
             }
         });
     }
 
     #[inline(always)]
-    fn backward(&self, triangle: &[f64], panel: usize, values: &mut [f64]) {
+    fn backward<S: Simd>(&self, simd: S, triangle: &[f64], panel: usize, values: &mut [f64]) {
         let (columns, below) = (self.analysis.columns(panel), self.analysis.below.get(panel));
         let (own, later) = values[columns.start..].split_at_mut(columns.len());
-        let known = |row: u32| later[row as usize - columns.end];
-        unrolled!(width = columns.len(), [1, 2, 3, 4, 6], {
-            let (own, (head, tail)) =
-                (&mut own[..width], triangle[self.analysis.values(panel)].split_at(width * width));
-            // Four rows at a time read and write `own` a quarter as often.
-            let (rest, fours) = below.as_rchunks::<4>();
-            let (rest_tail, four_tail) = tail.split_at(rest.len() * width);
-            for (at, rows) in fours.iter().enumerate().rev() {
-                let entries = &four_tail[4 * at * width..][..4 * width];
-                let x = [known(rows[0]), known(rows[1]), known(rows[2]), known(rows[3])];
-                let row = |row: usize| &entries[row * width..][..width];
-                let [a, b, c, d] = [row(0), row(1), row(2), row(3)];
-                for at in 0..width {
-                    own[at] -= (x[3] * d[at] + x[2] * c[at]) + (x[1] * b[at] + x[0] * a[at]);
+        let (entries, known) =
+            (&triangle[self.analysis.values(panel)], |row: u32| later[row as usize - columns.end]);
+        unrolled!(width = columns.len(), [1, 2, 3, 4, 5, 6], {
+            let (own, (head, tail)) = (&mut own[..width], entries.split_at(width * width));
+            if width < WIDE {
+                // A copy stays in registers.
+                let mut held = [0.0; WIDE];
+                held[..width].copy_from_slice(own);
+                for (&row, entries) in below.iter().zip(tail.chunks_exact(width)).rev() {
+                    subtract(&mut held[..width], known(row), entries);
                 }
+                for at in (0..width).rev() {
+                    own[at] = held[at] * head[at * width + at];
+                    subtract(&mut held[..at], own[at], &head[at * width..]);
+                }
+                return;
             }
-            for (at, &row) in rest.iter().enumerate().rev() {
-                subtract(own, known(row), &rest_tail[at * width..][..width]);
+            let (fours, rest) = below.as_chunks::<4>();
+            for (&[a, b, c, d], entries) in fours.iter().zip(tail.chunks_exact(4 * width)) {
+                subtract_rows(simd, own, [known(a), known(b), known(c), known(d)], entries);
+            }
+            for (&row, entries) in rest.iter().zip(tail[4 * fours.len() * width..].chunks_exact(width)) {
+                subtract_rows(simd, own, [known(row)], entries);
             }
             for at in (0..width).rev() {
-                let row = &head[at * width..][..width];
-                own[at] *= row[at];
+                own[at] *= head[at * width + at];
                 let value = own[at];
-                subtract(&mut own[..at], value, row);
+                subtract_rows(simd, &mut own[..at], [value], &head[at * width..]);
             }
         });
     }
@@ -154,8 +214,9 @@ impl Cholesky {
         let mut sums = vec![0.0; diagonal.len()];
         for probe in 0..FEW_PROBES {
             let mut values: Vec<f64> =
-                diagonal.iter().enumerate().map(|(at, entry)| entry.sqrt() * signs(at)[probe]).collect();
-            (0..self.analysis.panels.len()).for_each(|panel| self.forward(&self.lower, panel, &mut values));
+                diagonal.iter().enumerate().map(|(at, entry)| entry.sqrt() * signs(at, 0)[probe]).collect();
+            (0..self.analysis.panels.len())
+                .for_each(|panel| self.forward(Scalar, &self.lower, panel, &mut values));
             sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * value / FEW_PROBES as f64);
         }
         sums
@@ -163,7 +224,7 @@ impl Cholesky {
 
     /// L⁻ᵀξ or U⁻ᵀξ within a reach, by position, for fixed vectors ξ of random signs. The mean product of the
     /// two sides' results is an estimate of A⁻¹.
-    pub(crate) fn probe(&self, side: Side, reach: &Reach) -> Vec<[f64; PROBES]> {
+    pub(crate) fn probe(&self, side: Side, reach: &Reach, pass: usize) -> Vec<[f64; PROBES]> {
         let (analysis, triangle) = (&*self.analysis, self.first(side));
         let mut values = vec![[0.0; PROBES]; analysis.order.len()];
         vectorized(
@@ -171,7 +232,7 @@ impl Cholesky {
             || {
                 for panel in reach.0.iter().rev().map(|&panel| panel as usize) {
                     let (columns, below) = (analysis.columns(panel), analysis.below.get(panel));
-                    columns.clone().for_each(|column| values[column] = signs(column));
+                    columns.clone().for_each(|column| values[column] = signs(column, pass));
                     let rows = triangle[analysis.values(panel)].chunks_exact(columns.len());
                     for (at, entries) in rows.enumerate().rev() {
                         if at < columns.len() {
@@ -219,7 +280,7 @@ impl Cholesky {
             let mut loads =
                 dense[columns.clone()].iter().zip(pivots).map(|(load, inverse)| (load * inverse).abs());
             if loads.any(|load| load > NEGLIGIBLE * largest || load.is_nan()) {
-                self.forward(triangle, panel, dense);
+                self.forward(Scalar, triangle, panel, dense);
                 out.work += analysis.values(panel).len();
                 let targets = analysis
                     .below
@@ -239,9 +300,9 @@ impl Cholesky {
 
 /// The signs of one position, from the finalizer of SplitMix64.
 #[inline(always)]
-fn signs(position: usize) -> [f64; PROBES] {
+fn signs(position: usize, pass: usize) -> [f64; PROBES] {
     let mut bits = (position as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    std::array::from_fn(|probe| if bits >> (63 - probe) & 1 == 1 { 1.0 } else { -1.0 })
+    std::array::from_fn(|probe| if bits >> (63 - PROBES * pass - probe) & 1 == 1 { 1.0 } else { -1.0 })
 }

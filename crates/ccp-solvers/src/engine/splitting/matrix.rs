@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ccp_core::Problem;
 use ccp_core::cholesky::{Analysis, Breakdown, Cholesky, Graph, Reach};
 
 use super::Matrix;
@@ -33,7 +34,7 @@ fn analyse(task: &Task, posed: &Posed, pieces: &Pieces, most: usize) -> Option<A
     // The columns of one body often repeat a pattern, so only the longest bounds the factor.
     pairs.max().filter(|&pairs| pairs / 2 <= most)?;
     let graph = Graph::of(pieces.penalized(posed, &pieces.softness));
-    let of_m = task.problem().m_analysis().filter(|analysis| *analysis.graph() == graph).cloned();
+    let of_m = task.problem().m_analysis().filter(|analysis| analysis.serves(&graph)).cloned();
     of_m.or_else(|| kept_analysis(task.machine.workspace.as_ref(), &graph, most))
         .filter(|found| found.entries() <= most)
 }
@@ -47,8 +48,10 @@ impl BodyStep {
         let room = if is_modest { task.machine.memory.unleased() } else { task.machine.memory.room() };
         let room = room / size_of::<f64>() / if symmetric { 1 } else { 2 };
         let attempt = |is_whole: bool, most: usize| {
-            let bodies = if is_whole { Vec::new() } else { posed.bodies(problem.cones().dim()) };
+            let bodies =
+                if is_whole { Vec::new() } else { Problem::bodies_of(&posed.m, problem.cones().dim()) };
             let pieces = Pieces::new(posed, |dof| bodies.get(dof).copied().unwrap_or(0));
+            drop(bodies);
             let analysis = analyse(task, posed, &pieces, most.min(room))?;
             let memory = task.machine.memory.lease(analysis.bytes(symmetric))?;
             let (factor, dofs) = (Cholesky::new(analysis, symmetric), pieces.matrix.indices());

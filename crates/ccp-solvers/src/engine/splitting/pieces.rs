@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use ccp_core::cholesky::{OuterProducts, Sum, columns_by_row};
-use ccp_core::sprs::{self, CsMat, TriMat};
+use ccp_core::sprs::{self, CsMat};
 use ccp_core::{Friction, Law, Lists, Problem};
 
 /// One constraint that the splitting solves.
@@ -81,16 +81,6 @@ impl<'a> Posed<'a> {
             }
         }
         Some(Self { members, m, d, masses, k, b: problem.b().unwrap_or(problem.r()), compliance, is_idle })
-    }
-
-    /// The body of each degree of freedom: the blocks of M, joined where they share a node of `dim` rows.
-    pub(super) fn bodies(&self, dim: usize) -> Vec<usize> {
-        let (blocks, size) = (Problem::blocks_of(&self.m), self.masses.len());
-        let mut links = TriMat::with_capacity((size, size), 2 * size);
-        for (dof, &block) in blocks.iter().enumerate() {
-            [block, dof / dim * dim].into_iter().for_each(|other| links.add_triplet(other, dof, 1.0));
-        }
-        Problem::blocks_of(&links.to_csc())
     }
 }
 
