@@ -4,11 +4,12 @@ use ccp_core::{Cones, Law, Problem, ProblemError};
 use sprs::CsMat;
 
 use crate::body::Twist;
-use crate::collision::Contact;
+use crate::collision::{Contact, Role};
 use crate::contact_law::Meeting;
 use crate::linkage::{LinkImpulses, Linkage, Single};
 use crate::math::Vector;
 use crate::spec::Level;
+use crate::stage::Stage;
 use crate::world::World;
 
 /// D and b, written column by column.
@@ -69,8 +70,10 @@ impl Columns<'_> {
         // A ball's normal passes through its centre.
         let lever = |side: usize| (!meeting.bodies[side].kind.is_ball).then(|| arms[side].cross(normal));
         self.push(ends, normal, [lever(0), lever(1)], meeting.normal_offset());
-        let carries = self.world.has_carriers && self.world.level == Level::Position;
-        let carried = if carries { meeting.carrying_offset() } else { Vector::ZERO };
+        let carries =
+            self.world.has_carriers && self.world.level == Level::Position && self.world.stage.moves();
+        let carried =
+            if carries && contact.role == Role::Plain { meeting.carrying_offset() } else { contact.lead };
         for &tangent in &axes[1..self.world.dim()] {
             self.push(ends, tangent, arms.map(|arm| Some(arm.cross(tangent))), tangent.dot(carried));
         }
@@ -98,13 +101,18 @@ fn masses_and_momenta(world: &World, linkage: &Linkage) -> (Vec<f64>, Vec<f64>) 
         true => to.extend_from_slice(&[linear.x, linear.y, angular.z]),
         false => to.extend_from_slice(&[linear.x, linear.y, linear.z, angular.x, angular.y, angular.z]),
     };
+    let (kick, step) = (world.kick(), if world.stage.moves() { world.reach.step } else { 0.0 });
     for (index, body) in world.bodies.iter().enumerate().filter(|(_, body)| body.is_free()) {
-        let (mass, mut inertia, step) = (body.kind.mass, body.kind.inertia, world.reach.step);
-        let mut linear = (body.velocity + world.reach.gravity * step) * mass;
+        let (mass, mut inertia) = (body.kind.mass, body.kind.inertia);
+        let mut linear = (body.velocity + world.reach.gravity * kick) * mass;
         let mut angular = inertia * body.free_spin(step);
         if let Some(load) = world.loads.get(&index) {
-            linear += load.force * step;
-            angular += body.to_principal(load.torque) * step;
+            linear += load.force * kick;
+            angular += body.to_principal(load.torque) * kick;
+        }
+        if let Some(&[push, turn]) = linkage.pushes.get(&index) {
+            linear += push;
+            angular += body.to_principal(turn);
         }
         if let Some(stiffening) = linkage.stiffening.get(&index) {
             inertia += stiffening.inertia;
@@ -128,10 +136,11 @@ fn contact_laws<'a>(world: &'a World, contacts: &'a [Contact]) -> impl Iterator<
 /// A step's problem. Its rows run contacts, joint limits, the joints' other rows, springs.
 pub(crate) struct Posed {
     pub(crate) problem: Problem,
+    pub(crate) contacts: usize,
     /// The impulses that the contacts and the links carry now, in the problem's rows.
     pub(crate) carried: Vec<f64>,
-    /// The place of each row after the contacts' in [`LinkImpulses`].
-    places: Vec<(usize, usize)>,
+    /// The place of each row after the contacts' in [`LinkImpulses`], and the part of its impulse that k holds.
+    places: Vec<((usize, usize), f64)>,
     /// The rows that motors and prescribed bodies drive, with their part of b.
     drives: Vec<(usize, f64)>,
 }
@@ -168,7 +177,12 @@ impl Posed {
             }
         }
         singles.iter().for_each(|single| columns.push_single(single));
-        carried.extend(singles.iter().map(|single| link_impulses[single.place.0][single.place.1]));
+        let of_link = |single: &Single| link_impulses[single.place.0][single.place.1];
+        carried.extend(singles.iter().map(|single| if single.known == 0.0 { of_link(single) } else { 0.0 }));
+        if world.stage != Stage::Fixed {
+            let scale = world.kick() / world.interval;
+            carried.iter_mut().for_each(|impulse| *impulse *= scale);
+        }
 
         let count = |law: Law| singles.iter().filter(|single| single.law == law).count();
         let (unilaterals, bilaterals) = (count(Law::unilateral()), count(Law::bilateral()));
@@ -190,7 +204,13 @@ impl Posed {
             let compliance: Vec<f64> = rigid.chain(singles.iter().map(|single| single.compliance)).collect();
             problem = problem.with_diagonal_compliance(compliance)?;
         }
-        Ok(Self { problem, carried, places: singles.iter().map(|single| single.place).collect(), drives })
+        Ok(Self {
+            problem,
+            contacts: contacts.len(),
+            carried,
+            places: singles.iter().map(|single| (single.place, single.known)).collect(),
+            drives,
+        })
     }
 
     /// The velocity of one row, compliance aside.
@@ -214,19 +234,22 @@ impl Posed {
         contacts: &mut [Contact],
         links: &mut LinkImpulses,
     ) {
-        let mut rest = impulses.iter();
+        let scale = world.impulse_scale().recip();
+        let mut rest = impulses.iter().map(|impulse| impulse * scale);
         for contact in contacts {
             let meeting = Meeting::new(world, contact);
             let axes = meeting.axes();
-            let impulse = axes[..world.dim()].iter().zip(&mut rest).map(|(&axis, &size)| axis * size).sum();
+            let impulse = axes[..world.dim()].iter().zip(&mut rest).map(|(&axis, size)| axis * size).sum();
             let moment = match world.materials.are_plain {
                 true => Vector::ZERO,
-                false => meeting.turning_axes(axes).zip(&mut rest).map(|(axis, &size)| axis * size).sum(),
+                false => meeting.turning_axes(axes).zip(&mut rest).map(|(axis, size)| axis * size).sum(),
             };
             (contact.impulse, contact.moment) = (impulse, moment);
         }
         links.fill(Default::default());
-        self.places.iter().zip(rest).for_each(|(&(link, slot), &impulse)| links[link][slot] = impulse);
+        for (&((link, slot), known), impulse) in self.places.iter().zip(rest) {
+            links[link][slot] = impulse + known * scale;
+        }
     }
 
     /// Notes which contacts slip at these velocities.

@@ -1,7 +1,10 @@
 //! A rigid body: its constants, its state, and its motion over one step.
 
 use std::f64::consts::TAU;
+use std::ops::{Add, Mul, Sub};
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, non_negative, positive, require};
 use crate::geometry::{self, Geometry, Moments, Part};
@@ -19,7 +22,8 @@ const PARTICLE: f64 = 0.1;
 pub(crate) const RESOLVED_TURN: f64 = 0.5;
 
 /// A velocity and an angular velocity, in the world's frame.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(from = "[[f64; 3]; 2]", into = "[[f64; 3]; 2]")]
 pub(crate) struct Twist {
     pub(crate) velocity: Vector,
     pub(crate) spin: Vector,
@@ -34,6 +38,42 @@ impl Twist {
     pub(crate) fn moved(&self, pose: Pose, time: f64) -> Pose {
         let rotation = (Rotation::from_scaled_axis(self.spin * time) * pose.rotation).normalize();
         Pose::from_parts(pose.translation + self.velocity * time, rotation)
+    }
+}
+
+impl From<[[f64; 3]; 2]> for Twist {
+    fn from([velocity, spin]: [[f64; 3]; 2]) -> Self {
+        Self { velocity: velocity.into(), spin: spin.into() }
+    }
+}
+
+impl From<Twist> for [[f64; 3]; 2] {
+    fn from(twist: Twist) -> Self {
+        [twist.velocity.into(), twist.spin.into()]
+    }
+}
+
+impl Add for Twist {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { velocity: self.velocity + other.velocity, spin: self.spin + other.spin }
+    }
+}
+
+impl Sub for Twist {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { velocity: self.velocity - other.velocity, spin: self.spin - other.spin }
+    }
+}
+
+impl Mul<f64> for Twist {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        Self { velocity: self.velocity * factor, spin: self.spin * factor }
     }
 }
 
@@ -59,6 +99,8 @@ pub(crate) struct Kind {
     pub(crate) material: usize,
     pub(crate) drive: Drive,
     pub(crate) mass: f64,
+    /// 0 unless it is free.
+    pub(crate) volume: f64,
     /// Principal moments; in a planar scene all three are the one about z.
     pub(crate) inertia: Vector,
     /// Every frame is principal, so the angular unknowns stay in the world's.
@@ -161,13 +203,13 @@ impl Body {
             None if spec.fixed || has_wall => Drive::Fixed,
             None => Drive::Free,
         };
-        let (mut mass, mut inertia, mut frame) = (0.0, Vector::ZERO, Pose::IDENTITY);
+        let (mut mass, mut volume, mut inertia, mut frame) = (0.0, 0.0, Vector::ZERO, Pose::IDENTITY);
         if matches!(drive, Drive::Free) {
             let moments = Moments::of(&parts);
             let tensor;
             (mass, tensor) = mass_and_inertia(spec, &moments)?;
             (inertia, frame.rotation) = principal_axes(tensor);
-            frame.translation = moments.centre();
+            (frame.translation, volume) = (moments.centre(), moments.volume);
             if planar {
                 let about_z = placed.rotation.inverse() * Vector::Z;
                 inertia = Vector::splat(about_z.dot(tensor * about_z));
@@ -199,6 +241,7 @@ impl Body {
             material,
             drive,
             mass,
+            volume,
             inertia,
         };
         Ok(Self { velocity, spin, ..Self::at_rest(placed * frame, kind) })
@@ -217,6 +260,7 @@ impl Body {
             material: 0,
             drive: Drive::Fixed,
             mass: 0.0,
+            volume: 0.0,
             inertia: Vector::ZERO,
             isotropic: true,
             is_ball: false,
@@ -310,6 +354,26 @@ impl Body {
         0.5 * (self.kind.mass * self.velocity.length_squared() + spin.dot(self.kind.inertia * spin))
     }
 
+    /// The speed at which the body, without spin, would have the energy of this twist.
+    #[inline]
+    pub(crate) fn speed_of(&self, twist: Twist) -> f64 {
+        if !self.is_free() {
+            return 0.0;
+        }
+        let spin = self.to_principal(twist.spin);
+        (twist.velocity.length_squared() + spin.dot(self.kind.inertia * spin) / self.kind.mass).sqrt()
+    }
+
+    /// Gives it the twist of an instant.
+    pub(crate) fn set_twist(&mut self, twist: Twist) {
+        (self.velocity, self.spin, self.spin_lead) = (twist.velocity, twist.spin, Vector::ZERO);
+    }
+
+    /// Its mean twist over a step without any force.
+    pub(crate) fn free_twist(&self, step: f64) -> Twist {
+        Twist { velocity: self.velocity, spin: self.to_world(self.free_spin(step)) }
+    }
+
     /// Into the frame of the angular unknowns, in which M is diagonal.
     #[inline]
     pub(crate) fn to_principal(&self, vector: Vector) -> Vector {
@@ -329,7 +393,11 @@ impl Body {
     /// The mean spin over a step without torque, in the principal frame.
     pub(crate) fn free_spin(&self, step: f64) -> Vector {
         let start = self.to_principal(self.spin + self.spin_lead);
-        if self.kind.isotropic { start } else { Tumble::new(self.kind.inertia, start, step).mean_spin }
+        if self.kind.isotropic || step == 0.0 {
+            start
+        } else {
+            Tumble::new(self.kind.inertia, start, step).mean_spin
+        }
     }
 
     /// Eq. 2a of Mazhar et al., for the solved velocities.
@@ -365,6 +433,23 @@ impl Body {
 
     fn spin_of(&self, momentum: Vector) -> Vector {
         self.to_world(self.to_principal(momentum) / self.kind.inertia)
+    }
+
+    /// The twist and the acceleration at `time` of a body that is not free.
+    pub(crate) fn prescribed_at(&self, time: f64) -> (Twist, Vector) {
+        let Drive::Prescribed(motion) = &self.kind.drive else { return Default::default() };
+        let rate = TAU * motion.frequency;
+        let (sin, cos) = (rate * time).sin_cos();
+        let velocity = motion.velocity + motion.amplitude * (rate * cos);
+        (Twist { velocity, spin: motion.spin }, motion.amplitude * (-rate * rate * sin))
+    }
+
+    /// The radians a second of a prescribed swing.
+    pub(crate) fn swing_rate(&self) -> f64 {
+        match &self.kind.drive {
+            Drive::Prescribed(motion) if motion.amplitude != Vector::ZERO => TAU * motion.frequency,
+            _ => 0.0,
+        }
     }
 
     /// Puts a prescribed body where it is at `time`, with its mean velocity over the next step.

@@ -11,11 +11,12 @@ use crate::json::Whole;
 use crate::linkage::LinkImpulses;
 use crate::math::{Pose, Rotation, SLACK, Vector};
 use crate::monitor::Monitor;
+use crate::pace::Pace;
 use crate::spec::{JointKind, SceneSpec};
 use crate::{Body, Record, Scene, Simulation, json};
 
 const FORMAT: &str = "ccp-checkpoint";
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 /// Centre of mass, principal axes as a quaternion (x, y, z, w), velocity and angular velocity.
 type BodyState = ([f64; 3], [f64; 4], [f64; 3], [f64; 3]);
@@ -39,6 +40,14 @@ struct Checkpoint {
     /// From version 2.
     #[serde(default)]
     more: Option<More>,
+    /// From version 3: the series' forces on named bodies, and the state of the control of the error.
+    #[serde(default)]
+    forces: Vec<Option<f64>>,
+    #[serde(default)]
+    pace: Option<Pace>,
+    /// An earlier version began the run, under its own defaults.
+    #[serde(default)]
+    has_former_defaults: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -105,6 +114,9 @@ impl Simulation {
                 .collect(),
             bilateral_impulses: Vec::new(),
             more: Some(more),
+            forces: self.gauged.iter().copied().map(Some).collect(),
+            pace: self.pace.clone(),
+            has_former_defaults: self.has_former_defaults,
         };
         json::compact(&checkpoint) + "\n"
     }
@@ -120,17 +132,26 @@ impl Simulation {
     /// Goes on from the text of a [`checkpoint`](Self::checkpoint).
     pub fn from_checkpoint(text: &str) -> Result<Self> {
         let saved: Checkpoint = json::parse(text, FORMAT, VERSION)?;
-        let scene = Scene::checked(saved.scene).map_err(|error| error.inside("scene"))?;
-        let (mut simulation, is_first_version) = (Self::new(&scene)?, saved.version.0 == 1);
+        let (is_first_version, is_former) = (saved.version.0 == 1, saved.version.0 < 3);
+        let spec = if is_former { saved.scene.with_former_defaults() } else { saved.scene };
+        let scene = Scene::checked(spec).map_err(|error| error.inside("scene"))?;
+        let mut simulation = Self::new(&scene)?;
+        simulation.has_former_defaults = is_former || saved.has_former_defaults;
         simulation.restore_bodies(saved.bodies)?;
         for (index, row) in saved.series.into_iter().enumerate() {
             let mut row: Vec<f64> = row.into_iter().map(|value| value.unwrap_or(f64::INFINITY)).collect();
             // Version 1 solved each step once.
             row.extend(is_first_version.then_some(1.0));
+            // Up to version 2, no step was divided.
+            row.extend(is_former.then_some([1.0, 0.0, 0.0]).into_iter().flatten());
             let row =
                 row.try_into().map_err(|_| Error::new(format!("series[{index}]"), "has the wrong length"))?;
             simulation.records.push(Record::from_values(&row));
         }
+        let forces = simulation.records.len() * simulation.force_columns().len();
+        let known = if is_former { vec![None; forces] } else { saved.forces };
+        check_length("forces", known.len(), forces)?;
+        simulation.gauged = known.into_iter().map(|force| force.unwrap_or(f64::NAN)).collect();
         let (time, step) = (simulation.time() + simulation.world.lead(), scene.step());
         simulation.world.bodies.iter_mut().for_each(|body| body.follow(time, step));
 
@@ -147,8 +168,28 @@ impl Simulation {
             None if is_first_version => simulation.restore_first_version(&saved.bilateral_impulses)?,
             None => return Err(Error::new("more", "is missing")),
         }
+        simulation.restore_pace(saved.pace)?;
         simulation.find_contacts()?;
         Ok(simulation)
+    }
+
+    fn restore_pace(&mut self, pace: Option<Pace>) -> Result<()> {
+        let cause = "must be there unless the accuracy is 0, and only then";
+        require(pace.is_some() == self.pace.is_some(), "pace", cause)?;
+        if let Some(pace) = &pace {
+            for length in [pace.now.len(), pace.trend.len(), pace.peaks.len()] {
+                check_length("pace", length, self.world.bodies.len())?;
+            }
+            let times = [pace.proposal, pace.horizon, pace.owed];
+            let fit = times.iter().all(|time| (0.0..=self.world.interval).contains(time));
+            require(
+                fit && pace.proposal.min(pace.horizon) > 0.0,
+                "pace",
+                "has a substep that no step can have",
+            )?;
+        }
+        self.pace = pace;
+        Ok(())
     }
 
     fn has_grips(&self) -> bool {

@@ -3,7 +3,7 @@
 use ccp_core::Law;
 
 use crate::body::Body;
-use crate::collision::{Contact, TOUCHING};
+use crate::collision::{Contact, Role, TOUCHING};
 use crate::material::Coefficients;
 use crate::math::{PARALLEL, Rotation, Vector, frame};
 use crate::world::World;
@@ -31,6 +31,16 @@ impl<'a> Meeting<'a> {
 
     pub(crate) fn size(&self) -> f64 {
         self.bodies[0].size_with(self.bodies[1])
+    }
+
+    /// Where it acts on each body.
+    pub(crate) fn points(&self) -> [Vector; 2] {
+        [0, 1].map(|side| self.bodies[side].pose.translation + self.contact.arms[side])
+    }
+
+    /// The sum of the free bodies' inverse masses.
+    pub(crate) fn mobility(&self) -> f64 {
+        self.bodies.iter().filter(|body| body.is_free()).map(|body| body.mass().recip()).sum()
     }
 
     /// The second body's velocity against the first, at the start of the step.
@@ -102,7 +112,7 @@ impl<'a> Meeting<'a> {
         groups.extend((own.mu_s > 0.0 && !self.world.planar).then_some(std::slice::from_ref(&own.mu_s)));
         groups.extend((own.mu_r > 0.0).then_some(&rolling[..tangents]));
         let cohesion = if self.is_bonded() { own.cohesion / bonds as f64 } else { 0.0 };
-        Law::contact(&groups).with_cohesion(self.world.reach.step * cohesion)
+        Law::contact(&groups).with_cohesion(self.world.kick() * cohesion)
     }
 
     pub(crate) fn resting_speed(&self) -> f64 {
@@ -112,12 +122,18 @@ impl<'a> Meeting<'a> {
     /// The speed at which it must part by Newton's law, if it is about to hit and bounce.
     #[inline]
     pub(crate) fn rebound(&self) -> Option<f64> {
-        if self.coefficients.restitution == 0.0 || self.contact.is_confined {
+        let restitution = self.coefficients.restitution * self.world.bounce;
+        if restitution == 0.0 || self.contact.is_confined {
             return None;
         }
         let approach = -self.contact.normal.dot(self.velocity());
-        let hits = approach >= self.contact.gap / self.world.reach.step && approach > self.resting_speed();
-        hits.then_some(self.coefficients.restitution * approach)
+        let hits = match self.contact.role {
+            Role::Plain => {
+                approach >= self.contact.gap / self.world.reach.step && approach > self.resting_speed()
+            }
+            role => role == Role::Hit,
+        };
+        hits.then_some(restitution * approach)
     }
 
     pub(crate) fn bounces_off_a_wall(&self) -> bool {
@@ -133,7 +149,13 @@ impl<'a> Meeting<'a> {
     /// The normal row's entry of b, but for prescribed motion.
     #[inline]
     pub(crate) fn normal_offset(&self) -> f64 {
-        let offset = self.world.contact_offset(self.contact.gap);
+        let offset = match self.contact.role {
+            Role::Plain | Role::Open => self.world.contact_offset(self.contact.gap),
+            Role::Closed => {
+                self.world.recovery(self.contact.gap) + self.contact.normal.dot(self.contact.lead)
+            }
+            Role::Hit => 0.0,
+        };
         self.rebound().map_or(offset, |speed| offset.min(-speed))
     }
 

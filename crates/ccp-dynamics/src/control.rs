@@ -1,11 +1,16 @@
 //! Driving a simulation from a program: reading its state, and acting on it between steps.
 
+use ccp_core::Problem;
+
 use crate::body::{Body, angular, linear};
 use crate::error::{Error, Result, non_negative, require};
 use crate::math::Vector;
+use crate::pace::Pace;
 use crate::simulation::Simulation;
+use crate::sites::Placement;
 use crate::spec::JointKind;
 use crate::world::Load;
+use crate::{divided, lead};
 
 impl Simulation {
     /// The place in [`bodies`](Self::bodies) of the first body of this name.
@@ -57,16 +62,35 @@ impl Simulation {
         speeds.collect()
     }
 
+    /// The problem that the next step will solve first, impacts aside. If its solution calls for further contacts
+    /// or for substeps, the step solves again, and [`Step::solution`](crate::Step::solution) holds the last problem.
+    ///
+    /// Each free body has six unknowns: its velocity, then its angular velocity along its principal
+    /// axes (the world's, if its three moments are equal). In a planar scene it has vx, vy and ωz.
+    pub fn problem(&self) -> Result<Problem> {
+        let (mut world, mut contacts) = (self.world.clone(), self.contacts.clone());
+        let mut expected = world.twists();
+        if let Some(mut pace) = self.pace.clone() {
+            pace.find_grains(&world, &contacts);
+            let length = divided::next_length(&world, &pace, &mut contacts, world.interval);
+            [_, expected] = divided::open(&mut world, &pace, self.time(), length);
+            lead::foresee(&world, &self.detector, &pace, &mut contacts, &expected);
+        }
+        let problem = self.pose(&world, &contacts, &expected, &self.link_impulses)?.problem;
+        let sites = Placement::new(&world, &contacts).sites(&world, &contacts);
+        self.titled(problem, self.records.len() + 1).with_sites(sites).map_err(|error| self.failure(error))
+    }
+
     /// Applies a force at a free body's centre of mass, in the world's frame, until it is set again.
     pub fn set_force(&mut self, body: usize, force: [f64; 3]) -> Result<()> {
         let force = linear("force", force, self.world.planar)?;
-        self.load(body).map(|load| load.force = force)
+        self.load(body, |load| &mut load.force, force)
     }
 
     /// Applies a torque to a free body, in the world's frame, until it is set again.
     pub fn set_torque(&mut self, body: usize, torque: [f64; 3]) -> Result<()> {
         let torque = angular("torque", torque, self.world.planar)?;
-        self.load(body).map(|load| load.torque = torque)
+        self.load(body, |load| &mut load.torque, torque)
     }
 
     /// Sets the speed of a motor, in radians per second.
@@ -77,7 +101,9 @@ impl Simulation {
         require(joint < count, "joint", format_args!("there is no joint {joint}; the scene has {count}"))?;
         let motor = &mut self.world.joints[joint];
         require(motor.kind == JointKind::Motor, "joint", format_args!("joint {joint} is not a motor"))?;
-        motor.speed = speed;
+        if std::mem::replace(&mut motor.speed, speed) != speed {
+            self.pace.iter_mut().for_each(Pace::jolt);
+        }
         Ok(())
     }
 
@@ -93,6 +119,11 @@ impl Simulation {
         let spin = angular("angular_velocity", angular_velocity, self.world.planar)?;
         let mut struck = Body { velocity, spin, spin_lead: Vector::ZERO, ..self.present()[body].clone() };
         struck.coast(self.world.lead());
+        if let Some(pace) = &mut self.pace {
+            pace.now[body] = struck.twist();
+            pace.note_peaks(&self.world);
+            pace.jolt();
+        }
         self.world.bodies[body] = struck;
         let touching = self.contacts.iter_mut().filter(|contact| contact.bodies.contains(&(body as u32)));
         touching.for_each(|contact| contact.slipped = None);
@@ -106,8 +137,11 @@ impl Simulation {
         require(self.bodies()[body].is_free(), "body", cause)
     }
 
-    fn load(&mut self, body: usize) -> Result<&mut Load> {
+    fn load(&mut self, body: usize, part: fn(&mut Load) -> &mut Vector, value: Vector) -> Result<()> {
         self.check_free(body)?;
-        Ok(self.world.loads.entry(body).or_default())
+        if std::mem::replace(part(self.world.loads.entry(body).or_default()), value) != value {
+            self.pace.iter_mut().for_each(Pace::settle);
+        }
+        Ok(())
     }
 }

@@ -123,7 +123,7 @@ pub(crate) fn bodies(
 }
 
 /// Returns the free bodies that fall below a height to a disc above, at rest.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Refill {
     below: f64,
     centre: Vector,

@@ -34,7 +34,7 @@ pub(crate) struct JointRow {
     pub(crate) slot: usize,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Joint {
     pub(crate) link: Link,
     pub(crate) kind: JointKind,
@@ -143,6 +143,11 @@ impl Joint {
         }
     }
 
+    /// What turns a row's value into a length.
+    pub(crate) fn length_of(&self, row: &Row) -> f64 {
+        if row.is_angle() { self.link.size } else { 1.0 }
+    }
+
     /// Counts the turn that the bodies have just made in `time`.
     pub(crate) fn advance(&mut self, bodies: &[Body], time: f64) {
         let poses = self.link.poses(bodies);
@@ -192,6 +197,20 @@ impl Joint {
         };
         rows.extend(locked.iter().map(|&axis| Row::about(axis, twist.dot(axis))));
         rows
+    }
+
+    /// What these impulses of its rows give the body on one side, and their moment about its centre.
+    pub(crate) fn wrench(
+        &self,
+        bodies: &[Body],
+        planar: bool,
+        impulses: &[f64; SLOTS],
+        side: usize,
+    ) -> [Vector; 2] {
+        self.rows(self.link.poses(bodies), planar).iter().fold([Vector::ZERO; 2], |[force, torque], own| {
+            let [push, turn] = own.row.wrench(side);
+            [force + push * impulses[own.slot], torque + turn * impulses[own.slot]]
+        })
     }
 
     /// The violation of each row that has one, and whether it is an angle.

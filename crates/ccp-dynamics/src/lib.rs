@@ -1,7 +1,7 @@
 //! A rigid-body time stepper that produces frictional contact problems.
 //!
-//! A [`Scene`] is a built-in one or a file. A [`Simulation`] advances it by the half-implicit scheme
-//! of Mazhar et al. (Eq. 2), and hands each step's [`Problem`](ccp_core::Problem) to a solver.
+//! A [`Scene`] is a built-in one or a file. A [`Simulation`] advances it in steps that it divides
+//! until they meet its accuracy, and hands each [`Problem`](ccp_core::Problem) to a solver.
 //!
 //! ```
 //! use ccp_dynamics::{Scene, Simulation};
@@ -38,33 +38,46 @@ mod checkpoint;
 mod collision;
 mod contact_law;
 mod control;
+mod crowd;
+mod divided;
 mod error;
+mod events;
 mod fill;
+mod fixed;
+mod forces;
 mod geometry;
+mod impact;
 mod joint;
 mod json;
+mod lead;
 mod limits;
 mod link;
 mod linkage;
+mod loops;
 mod material;
 mod math;
 mod monitor;
+mod pace;
 mod passing;
 mod record;
 mod scene;
 mod settings;
 mod simulation;
 mod sites;
+mod solving;
 mod spec;
 mod spring;
+mod stage;
 mod stiffness;
 mod surface;
+mod tally;
 mod tumble;
 mod warning;
 mod world;
 
 pub use body::Body;
 pub use error::Error;
+pub use forces::{ContactForce, ContactState, Reaction};
 pub use record::Record;
 pub use scene::Scene;
 pub use simulation::{Simulation, Step};

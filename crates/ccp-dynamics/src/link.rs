@@ -31,13 +31,19 @@ impl Row {
         Self { linear: -self.linear, angular: self.angular.map(|angular| -angular), value: -self.value }
     }
 
+    /// What an impulse of 1 gives the body on this side: a force, and a torque about its centre.
+    pub(crate) fn wrench(&self, side: usize) -> [Vector; 2] {
+        let sign = if side == 0 { -1.0 } else { 1.0 };
+        [self.linear * sign, self.angular[side] * sign]
+    }
+
     pub(crate) fn rate(&self, [first, second]: [Twist; 2]) -> f64 {
         self.linear.dot(second.velocity - first.velocity) + self.angular[1].dot(second.spin)
             - self.angular[0].dot(first.spin)
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Link {
     pub(crate) bodies: [usize; 2],
     local_anchors: [Vector; 2],
@@ -59,6 +65,11 @@ impl Link {
 
     pub(crate) fn poses(&self, bodies: &[Body]) -> [Pose; 2] {
         self.bodies.map(|end| bodies[end].pose)
+    }
+
+    /// The poses after a step with these twists.
+    pub(crate) fn moved(&self, bodies: &[Body], twists: [Twist; 2], step: f64) -> [Pose; 2] {
+        [0, 1].map(|side| twists[side].moved(bodies[self.bodies[side]].pose, step))
     }
 
     pub(crate) fn twists(&self, bodies: &[Body]) -> [Twist; 2] {

@@ -83,7 +83,7 @@ impl Coefficients {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Materials {
     names: Vec<String>,
     pairs: Vec<Coefficients>,

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use crate::body::{Body, RESOLVED_TURN, Twist};
 use crate::collision::{Contact, TOUCHING};
 use crate::contact_law::Meeting;
-use crate::math::Vector;
 use crate::warning::{Warning, WarningKind};
 use crate::world::World;
 
@@ -43,11 +42,6 @@ fn worst(faults: impl Iterator<Item = Fault>) -> Option<Fault> {
 
 fn ends(contact: &Contact) -> Vec<usize> {
     contact.bodies.map(|body| body as usize).into()
-}
-
-fn relative_velocity(contact: &Contact, twists: &[Twist]) -> Vector {
-    let [first, second] = [0, 1].map(|side| twists[contact.bodies[side] as usize].at(contact.arms[side]));
-    second - first
 }
 
 /// The largest of 1, 2 and 5 times a power of ten that is no larger.
@@ -100,7 +94,7 @@ pub(crate) fn applied_work(world: &World, contacts: &[Contact], solved: &[Twist]
 impl Monitor {
     fn report(&mut self, world: &World, step: usize, kind: WarningKind, fault: Option<Fault>) {
         let Some(Fault { mut bodies, share, amount, describe }) = fault else { return };
-        let suggested = (step > 0).then(|| round_down(MARGIN * share.min(1.0) * world.reach.step));
+        let suggested = (step > 0).then(|| round_down(MARGIN * share.min(1.0) * world.interval));
         let is_repeated = self.last_report.replace((step, kind)) == Some((step, kind));
         if let Some(known) = self.warnings.iter_mut().find(|known| known.kind == kind) {
             known.steps += usize::from(!is_repeated);
@@ -129,7 +123,7 @@ impl Monitor {
         let unresolved = unposed.iter().map(|contact| Fault {
             bodies: ends(contact),
             share: Meeting::new(world, contact).size()
-                / (world.reach.step * relative_velocity(contact, solved).length()),
+                / (world.reach.step * contact.velocity(solved).length()),
             amount: 0.0,
             describe: |bodies, _| {
                 format!("the step is too long for its impacts, and misses that of {bodies}")
@@ -153,8 +147,7 @@ impl Monitor {
             return;
         }
         let passages = contacts.iter().map(|contact| {
-            let depth =
-                -contact.gap - world.reach.step * contact.normal.dot(relative_velocity(contact, solved));
+            let depth = -contact.gap - world.reach.step * contact.normal.dot(contact.velocity(solved));
             Fault {
                 bodies: ends(contact),
                 share: Meeting::new(world, contact).size() / depth.max(0.0),
@@ -165,6 +158,17 @@ impl Monitor {
             }
         });
         self.report(world, step, WarningKind::Overlap, worst(passages).filter(|fault| fault.share < 1.0));
+    }
+
+    /// Tells of a step that ran out of substeps, and of the body whose error was the last to be too large.
+    pub(crate) fn miss_accuracy(&mut self, world: &World, step: usize, body: usize, share: f64) {
+        let describe = |body: &str, accuracy| {
+            format!(
+                "the accuracy of {accuracy:e} is not met: {body} needs more substeps than a step may take"
+            )
+        };
+        let fault = Fault { bodies: vec![body], share, amount: world.accuracy, describe };
+        self.report(world, step, WarningKind::Accuracy, Some(fault));
     }
 
     /// Looks at the state after a step; step 0 is the start.
@@ -262,9 +266,7 @@ fn impact_fault(world: &World, contact: &Contact) -> Option<Fault> {
             },
         });
     }
-    let mobility: f64 =
-        meeting.bodies.iter().filter(|body| body.is_free()).map(|body| body.mass().recip()).sum();
-    let lost = contact.normal.dot(contact.impulse) * mobility;
+    let lost = contact.normal.dot(contact.impulse) * meeting.mobility();
     let speed = gap / step + lost;
     let was_hit = gap / step - approach > meeting.resting_speed();
     (was_hit && lost > meeting.resting_speed().max(LOST_SPEED * speed)).then(|| Fault {

@@ -22,7 +22,7 @@ pub struct Record {
     pub contacts: usize,
     /// The solver's iterations, over all the step's solves.
     pub iterations: usize,
-    /// The residual of the impulses that were applied.
+    /// The largest residual of the impulses that were applied.
     pub residual: f64,
     /// Kinetic, gravitational (zero at the origin) and elastic.
     pub energy: f64,
@@ -40,10 +40,16 @@ pub struct Record {
     pub joint_error: f64,
     /// The bodies that a refill returned to the top.
     pub refilled: usize,
-    /// Whether the residual is within the tolerance.
+    /// Whether every residual is within the tolerance, or else within what the accuracy needs.
     pub converged: bool,
-    /// How often the step was solved: again if its motion needed further contacts, or bent a joint.
+    /// The solves of the step: of all its substeps and impacts, and again where they lacked a contact or bent a joint.
     pub solves: usize,
+    /// The substeps that it was divided into.
+    pub substeps: usize,
+    /// The substeps that were tried and taken back.
+    pub rejected: usize,
+    /// The impacts that were found within it and solved on their own.
+    pub impacts: usize,
 }
 
 impl Record {
@@ -76,6 +82,9 @@ impl Record {
         "refilled",
         "converged",
         "solves",
+        "substeps",
+        "rejected",
+        "impacts",
     ];
 
     /// One number for each of the [`COLUMNS`](Self::COLUMNS); `container_force` is the force's length.
@@ -92,12 +101,13 @@ impl Record {
             &self.container_force,
             &[self.kinetic_energy, self.velocity_violation, self.joint_error, self.refilled as f64],
             &[f64::from(self.converged), self.solves as f64],
+            &[self.substeps, self.rejected, self.impacts].map(|count| count as f64),
         ]
         .concat()
     }
 
     /// The inverse of [`values`](Self::values).
-    pub(crate) fn from_values(row: &[f64; 26]) -> Self {
+    pub(crate) fn from_values(row: &[f64; 29]) -> Self {
         let triple = |first: usize| [row[first], row[first + 1], row[first + 2]];
         Self {
             time: row[0],
@@ -117,31 +127,19 @@ impl Record {
             refilled: row[23] as usize,
             converged: row[24] != 0.0,
             solves: row[25] as usize,
+            substeps: row[26] as usize,
+            rejected: row[27] as usize,
+            impacts: row[28] as usize,
         }
     }
 
-    /// Measures a solved step, given the contacts that it was posed on.
-    pub(crate) fn measure_solution(
-        &mut self,
-        world: &World,
-        contacts: &[Contact],
-        posed: &Posed,
-        impulses: &[f64],
-        velocities: &[f64],
-    ) {
-        let mut pushed = Vector::ZERO;
-        for (contact, (_, rows)) in contacts.iter().zip(posed.problem.cones().constraints()) {
+    /// Measures the contacts of a solve.
+    pub(crate) fn measure_solution(&mut self, posed: &Posed, impulses: &[f64], velocities: &[f64]) {
+        for (_, rows) in posed.problem.cones().constraints().take(posed.contacts) {
             let (row, separation) = (rows.start, posed.row_velocity(rows.start, velocities));
             self.complementarity = self.complementarity.max((impulses[row] * separation).abs());
             self.velocity_violation = self.velocity_violation.max(0.0 - separation);
-            match contact.bodies.map(|body| world.first_dof[body as usize]) {
-                [None, _] => pushed -= contact.impulse,
-                [_, None] => pushed += contact.impulse,
-                _ => {}
-            }
         }
-        self.contacts = contacts.len();
-        self.container_force = (pushed / world.reach.step).into();
     }
 
     /// Measures the `bodies` at `time`. Overlaps and joints are measured where the next step is posed.

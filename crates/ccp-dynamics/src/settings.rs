@@ -1,15 +1,55 @@
-//! How each step is solved.
+//! How well each problem is solved, and by what.
 
-use ccp_solvers::{Registry, Session, SolveSpec, SpecError};
+use ccp_core::Problem;
+use ccp_solvers::{
+    Apgs, Options, Registry, Session, Solution, SolveError, SolveSpec, Solver, SpecError, Status,
+};
 
 use crate::error::{Error, Result, non_negative, positive, require};
 use crate::json::Whole;
 use crate::limits::MOST_STEPS;
 use crate::spec::SceneSpec;
 
+/// Without a tolerance, a solve aims at this times the square of the accuracy, but at no less than the second.
+const AIM: f64 = 0.01;
+const LEAST_AIM: f64 = 1e-11;
+/// It stops short of that aim after this many iterations, and gets the second number more if it is not yet enough.
+const FIRST_ITERATIONS: usize = 200;
+const FURTHER_ITERATIONS: usize = 2000;
+/// The further iterations aim at this share of what is enough.
+const FURTHER_AIM: f64 = 0.3;
+/// A pile gets this many sweeps at an accuracy of 1, and more by its inverse root.
+const PILE_SWEEPS: f64 = 2.0;
+/// Data within this factor of its rounding is only rounding.
+const ONLY_ROUNDING: f64 = 1e3;
+
+/// What a step asks of one solve.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Need {
+    /// The error of a constraint's velocity that rounding alone makes, and the one that the accuracy allows.
+    pub(crate) rounding: f64,
+    pub(crate) allowed: f64,
+    pub(crate) is_pile: bool,
+}
+
+pub(crate) struct Answer {
+    pub(crate) solution: Solution,
+    pub(crate) iterations: usize,
+    /// It meets the user's tolerance, or else the accuracy.
+    pub(crate) is_converged: bool,
+}
+
 pub(crate) struct Settings {
-    pub(crate) session: Session,
+    session: Session,
+    /// The first to try on a pile, unless the user has chosen how to solve.
+    sweeps: Option<Session>,
+    /// The accuracy, if that decides how well a step is solved.
+    accuracy: Option<f64>,
     pub(crate) warm_start: bool,
+}
+
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
 }
 
 impl Settings {
@@ -22,21 +62,112 @@ impl Settings {
         )?;
         let mut spec = SolveSpec::default();
         (spec.solver, spec.model, spec.form) =
-            (scene.solver.clone(), scene.model.clone(), scene.form.clone());
+            (scene.solver.clone(), Some(scene.model().into()), scene.form.clone());
         (spec.friction, spec.residual) = (scene.friction.clone(), scene.residual.clone());
         spec.device = scene.device.clone();
         spec.tol = scene.tol.map(|tol| non_negative("tol", tol)).transpose()?;
         spec.time_limit = scene.time_limit.map(|seconds| positive("time_limit", seconds)).transpose()?;
         spec.max_iter = scene.max_iter.map(Whole::size);
-        let ends = spec.tol != Some(0.0) || spec.max_iter.is_some() || spec.time_limit.is_some();
-        require(ends, "tol", "0 means a fixed budget, which needs max_iter or time_limit")?;
+        let is_limited = spec.max_iter.is_some() || spec.time_limit.is_some();
+        let cause = "0 means a fixed budget, which needs max_iter or time_limit";
+        require(spec.tol != Some(0.0) || is_limited, "tol", cause)?;
+        let accuracy = Some(scene.accuracy()).filter(|&own| own > 0.0 && spec.tol.is_none() && !is_limited);
+        spec.tol = spec.tol.or(accuracy.map(|accuracy| (AIM * accuracy * accuracy).max(LEAST_AIM)));
 
         let in_its_field = |error: SpecError| Error::new(error.field(), error);
         let options = spec.options().map_err(in_its_field)?;
         let solver = spec.solver_for_steps(&Registry::default(), if scene.planar { 2 } else { 3 });
+        let may_sweep = accuracy.is_some() && spec.solver.is_none() && spec.form.is_none();
         Ok(Self {
+            sweeps: may_sweep.then(|| Session::new(Box::new(Apgs::default()), options.clone())),
             session: Session::new(solver.map_err(in_its_field)?, options),
+            accuracy,
             warm_start: scene.warm_start.unwrap_or(true),
         })
     }
+
+    pub(crate) fn options(&self) -> &Options {
+        self.session.options()
+    }
+
+    pub(crate) fn solver(&self) -> &dyn Solver {
+        self.session.solver()
+    }
+
+    pub(crate) fn follows_accuracy(&self) -> bool {
+        self.accuracy.is_some()
+    }
+
+    pub(crate) fn set_solver(&mut self, solver: Box<dyn Solver>) {
+        (self.session, self.sweeps) = (Session::new(solver, self.options().clone()), None);
+    }
+
+    pub(crate) fn change(&mut self, change: impl Fn(&mut Options)) {
+        self.sweeps.iter_mut().chain([&mut self.session]).for_each(|session| change(session.options_mut()));
+    }
+
+    pub(crate) fn solve(
+        &mut self,
+        problem: &Problem,
+        start: &[f64],
+        need: Need,
+    ) -> std::result::Result<Answer, SolveError> {
+        let Options { mut tolerance, max_iterations, residual: kind, .. } = *self.options();
+        // The residual of an error of 1 m/s in every constraint.
+        let unit = || (problem.cones().constraints().count() as f64).sqrt() / problem.residual_scales(kind).1;
+        if tolerance > 0.0 && may_be_rounding(problem, ONLY_ROUNDING * need.rounding) {
+            let of_rounding = need.rounding * unit();
+            tolerance =
+                if of_rounding * ONLY_ROUNDING >= 1.0 { tolerance.max(of_rounding) } else { tolerance };
+        }
+        let Some(accuracy) = self.accuracy else {
+            let solution = solve_within(&mut self.session, problem, start, tolerance, max_iterations)?;
+            let is_converged = solution.is_converged()
+                || solution.status() == Status::Stalled && solution.residual() <= need.rounding * unit();
+            return Ok(Answer { iterations: solution.iterations(), is_converged, solution });
+        };
+        let first = match self.sweeps.as_mut().filter(|_| need.is_pile) {
+            Some(sweeps) => {
+                let most = (knob("SWEEPS", PILE_SWEEPS) / accuracy.sqrt()) as usize;
+                solve_within(sweeps, problem, start, tolerance.max(knob("PTOL", 1.0) * accuracy), Some(most))?
+            }
+            None => solve_within(&mut self.session, problem, start, tolerance, Some(FIRST_ITERATIONS))?,
+        };
+        let mut answer = Answer { iterations: first.iterations(), is_converged: true, solution: first };
+        if answer.solution.is_converged() || answer.solution.status() == Status::Interrupted {
+            return Ok(answer);
+        }
+        let enough = accuracy.max(need.allowed.max(need.rounding) * unit());
+        if answer.solution.residual() > enough || answer.solution.residual().is_nan() {
+            let (best, aim) = (answer.solution.impulses(), FURTHER_AIM * enough);
+            answer.solution = solve_within(&mut self.session, problem, best, aim, Some(FURTHER_ITERATIONS))?;
+            answer.iterations += answer.solution.iterations();
+            answer.is_converged = answer.solution.residual() <= enough;
+        }
+        Ok(answer)
+    }
+}
+
+/// Whether some constraint is closed, and none is pressed, by more than this speed.
+fn may_be_rounding(problem: &Problem, speed: f64) -> bool {
+    let free = || problem.cones().constraints().map(|(_, rows)| problem.r()[rows.start]);
+    free().all(|own| own >= -speed) && free().any(|own| own <= speed)
+}
+
+/// The stepper carries the impulses itself: a contact's axes turn, and a checkpoint must hold them.
+fn solve_within(
+    session: &mut Session,
+    problem: &Problem,
+    start: &[f64],
+    tolerance: f64,
+    most: Option<usize>,
+) -> std::result::Result<Solution, SolveError> {
+    let options = session.options_mut();
+    let own = (options.tolerance, options.max_iterations);
+    (options.tolerance, options.max_iterations) = (tolerance, most);
+    session.start_from(start);
+    let solution = session.solve(problem, None).cloned();
+    let options = session.options_mut();
+    (options.tolerance, options.max_iterations) = own;
+    solution
 }

@@ -3,55 +3,58 @@
 use std::fmt;
 
 use ccp_core::{Model, Problem};
-use ccp_solvers::{Cancel, Options, Session, Solution, Solver, Status};
+use ccp_solvers::{Cancel, Options, Solution, Solver};
 
-use crate::assemble::Posed;
-use crate::body::{Body, Twist};
-use crate::collision::{Contact, Depth, Detector, carry_impulses};
+use crate::body::Body;
+use crate::collision::{Contact, Detector, carry_impulses};
 use crate::contact_law::Meeting;
 use crate::error::{Error, LARGEST, Result, require};
-use crate::linkage::{self, LinkImpulses};
+use crate::linkage::LinkImpulses;
 use crate::math::Random;
-use crate::monitor::{self, Monitor};
+use crate::monitor::Monitor;
+use crate::pace::Pace;
 use crate::passing::passing_pairs;
 use crate::settings::Settings;
 use crate::sites::Placement;
-use crate::spec::{Level, Scheme};
+use crate::spec::Level;
+use crate::tally::Tally;
 use crate::world::World;
-use crate::{Record, Scene, Warning, limits};
+use crate::{Record, Scene, Warning};
 
-/// The most times that one step is solved for further contacts, and for its joints.
-const MOST_SOLVES: usize = 32;
-const MOST_SOLVES_FOR_JOINTS: usize = 8;
+/// What the series has for each named body that is not free.
+const GAUGE_COLUMNS: [&str; 6] = ["fx", "fy", "fz", "tx", "ty", "tz"];
 
 /// A scene in motion. The same scene, with its seed, always gives the same run.
 pub struct Simulation {
-    scene: Scene,
-    settings: Settings,
+    pub(crate) scene: Scene,
+    /// The run began under the defaults of checkpoints before version 3.
+    pub(crate) has_former_defaults: bool,
+    pub(crate) settings: Settings,
     pub(crate) world: World,
-    /// The bodies at the time reached, if the world's run ahead of it.
+    /// The bodies at the time reached, if the world's have another place or velocity.
     behind: Option<Vec<Body>>,
-    detector: Detector,
+    /// Unless the steps are fixed.
+    pub(crate) pace: Option<Pace>,
+    pub(crate) detector: Detector,
     /// Those of the present configuration, with the impulses carried over from the last step.
     pub(crate) contacts: Vec<Contact>,
-    earlier_contacts: Vec<Contact>,
-    /// Where the last step was posed.
-    earlier_placement: Option<Placement>,
+    /// The contacts of the solve that the last step shows, and where it was posed.
+    pub(crate) earlier_contacts: Vec<Contact>,
+    pub(crate) earlier_placement: Option<Placement>,
+    /// The solve that the step under way will show.
+    pub(crate) shown: Option<Shown>,
     pub(crate) link_impulses: LinkImpulses,
     pub(crate) monitor: Monitor,
     pub(crate) records: Vec<Record>,
+    /// The forces and torques on the world's gauges, step after step.
+    pub(crate) gauged: Vec<f64>,
 }
 
-/// The last solve of a step.
-struct Solved {
-    posed: Posed,
-    solution: Solution,
-    start: Vec<f64>,
-    twists: Vec<Twist>,
-    /// Contacts that it lacked, at velocity level or when the solves ran out.
-    unposed: Vec<Contact>,
-    solves: usize,
-    iterations: usize,
+pub(crate) struct Shown {
+    pub(crate) solution: Solution,
+    pub(crate) start: Vec<f64>,
+    pub(crate) contacts: Vec<Contact>,
+    pub(crate) placement: Placement,
 }
 
 /// What one step solved.
@@ -68,7 +71,8 @@ impl Step {
         &self.record
     }
 
-    /// The solver's answer, which holds the problem too.
+    /// The solver's answer, which holds the problem too. Of a divided step, it is the first that missed its
+    /// tolerance, or else the one that moved the bodies last.
     pub fn solution(&self) -> &Solution {
         &self.solution
     }
@@ -107,6 +111,10 @@ impl Simulation {
             settings: Settings::new(&scene.spec)?,
             detector: Detector::new(&world.bodies, &world.excluded, world.planar),
             link_impulses: vec![Default::default(); world.joints.len() + world.springs.len()],
+            pace: (world.accuracy > 0.0).then(|| Pace::new(&world)),
+            has_former_defaults: false,
+            shown: None,
+            gauged: Vec::new(),
             world,
             behind: None,
             contacts: Vec::new(),
@@ -122,32 +130,30 @@ impl Simulation {
 
     /// Solves with your own solver in place of the scene's. A checkpoint does not hold it.
     pub fn set_solver(&mut self, solver: Box<dyn Solver>) {
-        self.settings.session = Session::new(solver, self.options().clone());
+        self.settings.set_solver(solver);
     }
 
     /// The most threads that a solve may use; all cores by default.
     pub fn set_threads(&mut self, threads: usize) {
-        self.settings.session.options_mut().threads = Some(threads);
+        self.settings.change(|options| options.threads = Some(threads));
     }
 
     /// The most bytes that a solve may take; see [`Options::memory_limit`](Options#structfield.memory_limit).
     pub fn set_memory_limit(&mut self, bytes: usize) {
-        self.settings.session.options_mut().memory_limit = Some(bytes);
+        self.settings.change(|options| options.memory_limit = Some(bytes));
     }
 
     /// Once this flag is set, [`step`](Self::step) fails and leaves the state as it was.
     pub fn set_cancel(&mut self, cancel: Cancel) {
-        self.settings.session.options_mut().cancel = Some(cancel);
+        self.settings.change(|options| options.cancel = Some(cancel.clone()));
     }
 
     /// Takes the duration of `scene`, if that is all it differs in; says whether it did.
     #[doc(hidden)]
     pub fn continue_as(&mut self, scene: &Scene) -> bool {
-        let same = self.scene.is_same_run(scene);
-        if same {
-            self.scene = scene.clone();
-        }
-        same
+        let former = self.has_former_defaults.then(|| scene.with_former_defaults());
+        let same = former.into_iter().chain([scene.clone()]).find(|scene| self.scene.is_same_run(scene));
+        same.map(|scene| self.scene = scene).is_some()
     }
 
     /// What is being simulated.
@@ -158,13 +164,19 @@ impl Simulation {
     /// The options of each solve, but for the warm start.
     #[doc(hidden)]
     pub fn options(&self) -> &Options {
-        self.settings.session.options()
+        self.settings.options()
     }
 
     /// The name of the solver.
     #[doc(hidden)]
     pub fn solver(&self) -> String {
-        self.settings.session.solver().name()
+        self.settings.solver().name()
+    }
+
+    /// Whether the accuracy decides how well a step is solved, and no tolerance or budget.
+    #[doc(hidden)]
+    pub fn solves_to_accuracy(&self) -> bool {
+        self.settings.follows_accuracy()
     }
 
     /// The acceleration of free fall.
@@ -203,15 +215,26 @@ impl Simulation {
         &self.records
     }
 
-    /// The problem that the next step will solve first. If its solution calls for further contacts, the
-    /// step solves again, and [`Step::solution`] holds the last problem.
-    ///
-    /// Each free body has six unknowns: its velocity, then its angular velocity along its principal
-    /// axes (the world's, if its three moments are equal). In a planar scene it has vx, vy and ωz.
-    pub fn problem(&self) -> Result<Problem> {
-        let problem = self.pose(&self.contacts, &self.world.twists(), &self.link_impulses)?.problem;
-        let sites = Placement::new(&self.world, &self.contacts).sites(&self.world, &self.contacts);
-        problem.with_sites(sites).map_err(|error| self.failure(error))
+    /// The names of the series' further columns: the force and the torque on each named body that is not free.
+    pub fn force_columns(&self) -> Vec<String> {
+        let names = self.world.gauges.iter().map(|&body| self.world.bodies[body].name());
+        let taken = |name: &str| {
+            name == "container" || self.world.gauges.iter().any(|&own| self.world.bodies[own].name() == name)
+        };
+        let columns = names.flat_map(|name| {
+            let mut stem = name.to_owned();
+            while name == "container" && taken(&stem) {
+                stem += "_body";
+            }
+            GAUGE_COLUMNS.map(|column| format!("{stem}_{column}"))
+        });
+        columns.collect()
+    }
+
+    /// The values of the [`force_columns`](Self::force_columns) in the row of this index: their means over that step.
+    pub fn forces(&self, row: usize) -> &[f64] {
+        let width = GAUGE_COLUMNS.len() * self.world.gauges.len();
+        self.gauged.get(row.saturating_mul(width)..).and_then(|rest| rest.get(..width)).unwrap_or_default()
     }
 
     /// The problem of the step just taken, with its contacts' positions and bodies.
@@ -220,124 +243,36 @@ impl Simulation {
         let placement = self.earlier_placement.as_ref().filter(|_| is_last);
         let placement = placement.ok_or_else(|| Error::new("step", "is not the last one taken"))?;
         let sites = placement.sites(&self.world, &self.earlier_contacts);
-        step.solution().problem().clone().with_sites(sites).map_err(|error| self.failure(error))
+        let problem = self.titled(step.solution().problem().clone(), self.records.len());
+        problem.with_sites(sites).map_err(|error| self.failure(error))
     }
 
-    fn pose(&self, contacts: &[Contact], expected: &[Twist], link_impulses: &LinkImpulses) -> Result<Posed> {
-        let posed = Posed::new(&self.world, contacts, expected, link_impulses);
-        let mut posed = posed.map_err(|error| self.failure(error))?;
-        let model = self.options().model.unwrap_or_default();
-        let title = format!("{} step {}", self.scene.name(), self.records.len() + 1);
-        posed.problem = posed.problem.with_model(model).with_title(title.trim_start());
-        Ok(posed)
-    }
-
-    /// The solution, and the impulses that it started from.
-    fn solve(&mut self, posed: &mut Posed) -> Result<(Solution, Vec<f64>)> {
-        let mut start = std::mem::take(&mut posed.carried);
-        if !self.settings.warm_start {
-            start.fill(0.0);
-        }
-        // The stepper carries the impulses itself: a contact's axes turn, and a checkpoint must hold them.
-        let session = &mut self.settings.session;
-        session.options_mut().warm_start = Some(start.clone());
-        let solution = session.solve(&posed.problem, None).cloned().map_err(|error| self.failure(error))?;
-        if solution.status() == Status::Interrupted
-            || self.options().cancel.as_ref().is_some_and(Cancel::is_cancelled)
-        {
-            return Err(self.failure("interrupted"));
-        }
-        let velocities = solution.velocities().unwrap_or_default();
-        if !velocities.iter().all(|velocity| velocity.abs() * self.scene.step().max(1.0) <= LARGEST) {
-            return Err(self.failure("the velocities overflow; try a shorter step or another solver"));
-        }
-        Ok((solution, start))
-    }
-
-    /// Solves the step, and again while its motion needs further contacts or bends a joint unforeseen.
-    /// On success the contacts are those of the last solve; on failure nothing has changed.
-    fn solve_step(&mut self) -> Result<Solved> {
-        if self.options().memory_limit.is_none() {
-            let more =
-                self.contacts.len().saturating_sub(self.records.last().map_or(0, |last| last.contacts));
-            limits::check_memory(more).map_err(|error| self.failure(error))?;
-        }
-        let depth = match self.world.level {
-            Level::Velocity => Depth::Through,
-            Level::Position if self.scene.has_budget() => Depth::Coarse,
-            Level::Position => Depth::Fine,
-        };
-        let mut expected = if self.world.joints.is_empty() { Vec::new() } else { self.world.twists() };
-        let (mut widened, mut links) = (None::<Vec<Contact>>, self.link_impulses.clone());
-        let (mut solves, mut iterations) = (0, 0);
-        loop {
-            let mut posed = self.pose(widened.as_ref().unwrap_or(&self.contacts), &expected, &links)?;
-            let (solution, start) = self.solve(&mut posed)?;
-            (solves, iterations) = (solves + 1, iterations + solution.iterations());
-            let world = &self.world;
-            // A bounce off a wall has no solution if another wall is within a step's travel.
-            let bounces = |contact: &Contact| Meeting::new(world, contact).bounces_off_a_wall();
-            if matches!(solution.status(), Status::Infeasible | Status::Stalled | Status::Diverged)
-                && !self.scene.has_budget()
-                && widened.as_ref().unwrap_or(&self.contacts).iter().any(bounces)
-            {
-                let contacts = widened.get_or_insert_with(|| self.contacts.clone());
-                contacts.iter_mut().for_each(|contact| contact.is_confined |= bounces(contact));
-                continue;
-            }
-            let twists = world.solved_twists(solution.velocities().unwrap_or_default());
-            let contacts = widened.as_ref().unwrap_or(&self.contacts);
-            let missed = self.detector.missed(&world.bodies, world.reach, &twists, contacts, depth);
-            let mut unposed = missed.map_err(|error| self.failure(error))?;
-            let is_bent =
-                || solves < MOST_SOLVES_FOR_JOINTS && linkage::is_unforeseen(world, &expected, &twists);
-            if world.level == Level::Velocity || solves >= MOST_SOLVES || unposed.is_empty() && !is_bent() {
-                widened.into_iter().for_each(|contacts| self.contacts = contacts);
-                return Ok(Solved { posed, solution, start, twists, unposed, solves, iterations });
-            }
-            let contacts = widened.get_or_insert_with(|| self.contacts.clone());
-            posed.store(world, solution.impulses(), contacts, &mut links);
-            contacts.append(&mut unposed);
-            contacts.sort_by_key(|contact| contact.key);
-            expected = twists;
-        }
+    pub(crate) fn titled(&self, problem: Problem, step: usize) -> Problem {
+        problem.with_title(format!("{} step {step}", self.scene.name()).trim_start())
     }
 
     /// Takes one step. If the solver misses its tolerance, its best iterate is applied.
     pub fn step(&mut self) -> Result<Step> {
-        let Solved { posed, solution, start, twists, unposed, solves, iterations } = self.solve_step()?;
-        let (impulses, velocities) = (solution.impulses(), solution.velocities().unwrap_or_default());
-        let (residual, converged) = (solution.residual(), solution.is_converged());
-        let mut record = Record { iterations, residual, converged, solves, ..Record::default() };
-        let (world, number, step) = (&mut self.world, self.records.len() + 1, self.scene.step());
-        posed.store(world, impulses, &mut self.contacts, &mut self.link_impulses);
-        if world.materials.can_stick {
-            posed.mark_slips(world, velocities, &mut self.contacts);
-        }
-        record.measure_solution(world, &self.contacts, &posed, impulses, velocities);
-        self.monitor.check_step(world, number, &self.contacts, &unposed, &twists);
-        self.monitor.check_violation(world, number, &self.contacts, &twists, record.velocity_violation);
+        if self.pace.is_some() { self.divided_step() } else { self.fixed_step() }
+    }
 
-        self.earlier_placement = Some(Placement::new(world, &self.contacts));
-        let energy = monitor::energy(world);
-        let supplied = posed.driven_work(impulses) + monitor::applied_work(world, &self.contacts, &twists);
-        let time = number as f64 * step;
-        let posed_at = time + world.lead();
-        for (body, twist) in world.bodies.iter_mut().zip(twists) {
-            if body.is_free() { body.advance(twist, step) } else { body.follow(posed_at, step) }
-        }
-        world.joints.iter_mut().for_each(|joint| joint.advance(&world.bodies, step));
-        self.monitor.check_energy(world, number, energy, supplied);
-        if let Some(refill) = &world.refill {
-            record.refilled =
-                refill.apply(&mut world.bodies, &mut Random::new(self.scene.spec.seed.0, number as u64));
-        }
+    /// Returns the bodies that have fallen out to the top, and counts them.
+    pub(crate) fn refill(&mut self) -> usize {
+        let (world, number) = (&mut self.world, self.records.len() as u64 + 1);
+        let random = || Random::new(self.scene.spec.seed.0, number);
+        world.refill.as_ref().map_or(0, |refill| refill.apply(&mut world.bodies, &mut random()))
+    }
 
-        self.find_contacts_at(time).map_err(|error| self.failure(error))?;
+    /// Measures the state that a step has reached, and adds its row.
+    pub(crate) fn finish_step(&mut self, tally: Tally, solution: Solution, start: Vec<f64>) -> Step {
+        let ((mut record, forces), number) = (tally.finish(&self.world), self.records.len() + 1);
+        let time = number as f64 * self.world.interval;
+        self.gauged.extend(forces);
+        self.present_at(time);
         self.monitor.check_state(&self.world, number, &self.contacts);
         record.measure_state(&self.world, self.present(), &self.contacts, time);
         self.records.push(record);
-        Ok(Step { record, solution, start })
+        Step { record, solution, start }
     }
 
     /// Steps to the end of the scene's duration, and returns the whole series.
@@ -351,12 +286,19 @@ impl Simulation {
     /// Finds the contacts anew, and carries the impulses over to them.
     pub(crate) fn find_contacts(&mut self) -> Result<()> {
         let of_last_step = std::mem::take(&mut self.earlier_contacts);
-        let found = self.find_contacts_at(self.time());
+        let time = self.time();
+        if let Some(horizon) = self.pace.as_ref().map(|pace| pace.horizon) {
+            self.world.reach.step = horizon;
+            self.world.bodies.iter_mut().for_each(|body| body.follow(time, horizon));
+        }
+        let found = self.detect();
         self.earlier_contacts = of_last_step;
+        self.present_at(time);
         found
     }
 
-    fn find_contacts_at(&mut self, time: f64) -> Result<()> {
+    /// The same, and leaves the contacts so far as the earlier ones.
+    pub(crate) fn detect(&mut self) -> Result<()> {
         let world = &self.world;
         let fits = |body: &Body| {
             let sizes = [body.pose.translation, body.velocity, body.spin, body.spin_lead];
@@ -373,21 +315,26 @@ impl Simulation {
             let pairs = passing_pairs(world, &self.contacts);
             self.detector.leave_out(&world.bodies, pairs, &mut self.contacts);
         }
-
-        let taken_back = |mut body: Body| {
-            if body.is_free() {
-                body.coast(-world.lead())
-            } else {
-                body.follow(time, world.reach.step)
-            }
-            body
-        };
-        self.behind = (world.scheme == Scheme::Trapezoidal)
-            .then(|| world.bodies.iter().cloned().map(taken_back).collect());
         Ok(())
     }
 
-    fn failure(&self, cause: impl ToString) -> Error {
+    fn present_at(&mut self, time: f64) {
+        let (world, lead) = (&self.world, self.world.lead());
+        if lead == 0.0 && self.pace.is_none() {
+            return;
+        }
+        let bodies = self.behind.get_or_insert_default();
+        bodies.clone_from(&world.bodies);
+        for (index, body) in bodies.iter_mut().enumerate() {
+            match &self.pace {
+                Some(pace) => body.set_twist(pace.now[index]),
+                None if body.is_free() => body.coast(-lead),
+                None => body.follow(time, world.interval),
+            }
+        }
+    }
+
+    pub(crate) fn failure(&self, cause: impl ToString) -> Error {
         Error::new("", cause).from(format_args!("step {}", self.records.len() + 1))
     }
 }

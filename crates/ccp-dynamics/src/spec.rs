@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Result, non_negative, require};
 use crate::json::Whole;
 
 pub(crate) const FORMAT: &str = "ccp-scene";
-pub(crate) const VERSION: u64 = 2;
+pub(crate) const VERSION: u64 = 3;
+/// The default of `accuracy`, and its range.
+const ACCURACY: f64 = 1e-3;
+const ACCURACIES: [f64; 2] = [1e-9, 0.1];
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -32,7 +36,8 @@ section!(SceneSpec { format: String, version: Whole, step: f64, duration: f64 } 
     planar: bool,
     gravity: Option<[f64; 3]>,
     seed: Whole,
-    scheme: Scheme,
+    accuracy: Option<f64>,
+    scheme: Option<Scheme>,
     level: Level,
     sticking_speed: Option<f64>,
     stabilization: Option<f64>,
@@ -56,6 +61,43 @@ section!(SceneSpec { format: String, version: Whole, step: f64, duration: f64 } 
     springs: Vec<SpringSpec>,
     refill: Option<RefillSpec>,
 });
+
+impl SceneSpec {
+    pub(crate) fn model(&self) -> &str {
+        self.model.as_deref().unwrap_or("coulomb")
+    }
+
+    /// The field that asks for steps of first order.
+    fn first_order_field(&self) -> Option<&'static str> {
+        let fields =
+            [(self.scheme == Some(Scheme::Euler), "scheme"), (self.level == Level::Velocity, "level")];
+        fields.into_iter().find_map(|(asks, field)| asks.then_some(field))
+    }
+
+    /// Whoever asks for such steps, or gives each a budget, means them as they are.
+    pub(crate) fn accuracy(&self) -> f64 {
+        let is_fixed = self.first_order_field().is_some() || self.tol == Some(0.0);
+        self.accuracy.unwrap_or(if is_fixed { 0.0 } else { ACCURACY })
+    }
+
+    pub(crate) fn checked_accuracy(&self) -> Result<f64> {
+        let (accuracy, [least, most]) = (non_negative("accuracy", self.accuracy())?, ACCURACIES);
+        let cause = format_args!("must be 0, or from {least:e} to {most}, found {accuracy:?}");
+        require(accuracy == 0.0 || (least..=most).contains(&accuracy), "accuracy", cause)?;
+        let field = self.first_order_field().filter(|_| accuracy > 0.0);
+        let cause = format_args!("must be 0 with this {}, whose steps are fixed", field.unwrap_or_default());
+        require(field.is_none(), "accuracy", cause).map(|()| accuracy)
+    }
+
+    /// Spells out the defaults of versions 1 and 2: the relaxed model, and fixed steps of Euler's scheme.
+    pub(crate) fn with_former_defaults(mut self) -> Self {
+        self.model.get_or_insert_with(|| "relaxed".into());
+        if *self.accuracy.get_or_insert(0.0) == 0.0 {
+            self.scheme.get_or_insert(Scheme::Euler);
+        }
+        self
+    }
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -19,6 +19,8 @@ pub enum WarningKind {
     Impact,
     /// The step is too long for a body's spin.
     Spin,
+    /// The step could not be divided as finely as its accuracy needs.
+    Accuracy,
 }
 
 impl WarningKind {
@@ -30,6 +32,7 @@ impl WarningKind {
             Self::Overlap => "overlap",
             Self::Impact => "impact",
             Self::Spin => "spin",
+            Self::Accuracy => "accuracy",
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use ccp_core::Model;
+
 use crate::body::{Body, Twist, linear};
 use crate::collision::Reach;
 use crate::error::{Error, Result, fraction, non_negative, positive, require};
@@ -9,10 +11,13 @@ use crate::fill::{self, Refill};
 use crate::geometry::Geometry;
 use crate::joint::Joint;
 use crate::limits::{MOST_SHAPES, MOST_WALLS, at_most};
+use crate::link::Link;
 use crate::material::{self, Materials};
 use crate::math::{Random, Vector};
 use crate::spec::{BodySpec, Level, SceneSpec, Scheme};
 use crate::spring::Spring;
+use crate::stage::Stage;
+use crate::{crowd, loops};
 
 /// The name by which a joint or a spring holds on to the ground.
 const GROUND: &str = "world";
@@ -22,6 +27,12 @@ const ENVELOPE: f64 = 0.05;
 const RECOVERY_SPEED: f64 = 1.0;
 /// m/s.
 const STICKING_SPEED: f64 = 1e-3;
+/// A gap under a *slop* is closed. Over the bodies' size, that is this times the accuracy to the power of 1.5,
+/// which keeps its effect below the error of smooth motion.
+const SLOP: f64 = 0.03;
+/// Rounding keeps it above this share of their size, and the second of their distance from the origin.
+const LEAST_SLOP: f64 = 1e-11;
+const PLACE_ROUNDING: f64 = 1e-14;
 pub(crate) const STANDARD_GRAVITY: f64 = 9.81;
 
 /// What a program applies to a body, at its centre of mass.
@@ -31,7 +42,7 @@ pub(crate) struct Load {
     pub(crate) torque: Vector,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct World {
     /// Those of the scene, then those of its fills, then the ground.
     pub(crate) bodies: Vec<Body>,
@@ -44,7 +55,22 @@ pub(crate) struct World {
     pub(crate) refill: Option<Refill>,
     pub(crate) materials: Materials,
     pub(crate) planar: bool,
+    /// Its step is that of the solve at hand, which is a substep unless `accuracy` is 0.
     pub(crate) reach: Reach,
+    /// The scene's step.
+    pub(crate) interval: f64,
+    pub(crate) accuracy: f64,
+    /// A slop over the size of its bodies.
+    pub(crate) slop_share: f64,
+    pub(crate) stage: Stage,
+    /// The share of the restitution that the solve at hand applies.
+    pub(crate) bounce: f64,
+    pub(crate) is_relaxed: bool,
+    /// See [`crowd::peers`] and [`loops::groups`].
+    pub(crate) peers: Vec<u32>,
+    pub(crate) loops: Vec<Vec<usize>>,
+    /// The named bodies that are not free, whose forces the series holds.
+    pub(crate) gauges: Vec<usize>,
     pub(crate) stabilization: f64,
     max_recovery_speed: f64,
     pub(crate) sticking_speed: f64,
@@ -117,7 +143,18 @@ impl World {
         };
         let mut dofs = (0..).step_by(if planar { 3 } else { 6 });
         let refill = scene.refill.as_ref().map(|spec| Refill::new(spec, planar));
+        let accuracy = scene.checked_accuracy()?;
+        let is_gauge = |&index: &usize| !bodies[index].is_free() && !bodies[index].name().is_empty();
         Ok(Self {
+            interval: reach.step,
+            accuracy,
+            slop_share: (SLOP * accuracy.powf(1.5)).max(LEAST_SLOP),
+            stage: Stage::Fixed,
+            bounce: 1.0,
+            is_relaxed: scene.model().parse() == Ok(Model::Relaxed),
+            peers: crowd::peers(&bodies),
+            loops: loops::groups(&joints, &bodies),
+            gauges: (0..bodies.len()).filter(is_gauge).collect(),
             first_dof: bodies.iter().map(|body| body.is_free().then(|| dofs.next()).flatten()).collect(),
             excluded: apart.map(|(joint, _)| joint.link.bodies).collect(),
             refill: refill.transpose().map_err(|error| error.inside("refill"))?,
@@ -127,7 +164,7 @@ impl World {
                 scene.max_recovery_speed.unwrap_or(RECOVERY_SPEED),
             )?,
             sticking_speed: non_negative("sticking_speed", scene.sticking_speed.unwrap_or(STICKING_SPEED))?,
-            scheme: scene.scheme,
+            scheme: scene.scheme.unwrap_or_default(),
             level: scene.level,
             loads: BTreeMap::new(),
             thinnest: bodies.iter().map(|body| body.size_with(body)).fold(f64::INFINITY, f64::min),
@@ -154,15 +191,38 @@ impl World {
     /// How far the bodies' poses run ahead of the time. The trapezoidal scheme poses each step at its
     /// middle, so it keeps them there.
     pub(crate) fn lead(&self) -> f64 {
-        if self.scheme == Scheme::Trapezoidal { 0.5 * self.reach.step } else { 0.0 }
+        if self.scheme == Scheme::Trapezoidal && self.accuracy == 0.0 { 0.5 * self.interval } else { 0.0 }
     }
 
-    /// The stabilization term: a share of the violation over the step, capped so that the errors of
+    /// How long forces act in the solve at hand.
+    #[inline]
+    pub(crate) fn kick(&self) -> f64 {
+        self.stage.kick(self.reach.step)
+    }
+
+    /// The impulses of the solve at hand over those that contacts and links carry, which are a whole step's.
+    #[inline]
+    pub(crate) fn impulse_scale(&self) -> f64 {
+        if self.stage == Stage::Impact { 1.0 } else { self.kick() / self.interval }
+    }
+
+    /// The gap up to which two bodies touch.
+    #[inline]
+    pub(crate) fn slop(&self, first: &Body, second: &Body) -> f64 {
+        let place = if first.is_free() { first } else { second }.pose.translation.abs().max_element();
+        self.slop_share * first.size_with(second) + PLACE_ROUNDING * place
+    }
+
+    pub(crate) fn slop_of(&self, link: &Link) -> f64 {
+        self.slop(&self.bodies[link.bodies[0]], &self.bodies[link.bodies[1]])
+    }
+
+    /// The stabilization term: a share of the violation over the scene's step, capped so that the errors of
     /// an unconverged solve cannot feed on each other.
     #[inline]
     pub(crate) fn recovery(&self, violation: f64) -> f64 {
         let cap = if self.level == Level::Velocity { 0.0 } else { self.max_recovery_speed };
-        (self.stabilization * violation / self.reach.step).clamp(-cap, cap)
+        (self.stabilization * violation / self.interval).clamp(-cap, cap)
     }
 
     /// A one-sided row's entry of b: an open gap may close in full.
@@ -179,6 +239,19 @@ impl World {
 
     pub(crate) fn twists(&self) -> Vec<Twist> {
         self.bodies.iter().map(Body::twist).collect()
+    }
+
+    /// Gives each body its twist of an instant.
+    pub(crate) fn take_twists(&mut self, twists: &[Twist]) {
+        self.bodies.iter_mut().zip(twists).for_each(|(body, &twist)| body.set_twist(twist));
+    }
+
+    /// Moves the free bodies by the `solved` twists for a step, and the others to where they are at `time`.
+    pub(crate) fn advance(&mut self, solved: &[Twist], time: f64, step: f64) {
+        for (body, &twist) in self.bodies.iter_mut().zip(solved) {
+            if body.is_free() { body.advance(twist, step) } else { body.follow(time, step) }
+        }
+        self.joints.iter_mut().for_each(|joint| joint.advance(&self.bodies, step));
     }
 
     /// Every body's twist, with the free ones' taken from a step's unknowns.

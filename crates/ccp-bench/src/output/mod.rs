@@ -220,9 +220,8 @@ impl OutputFolder {
     /// Stages `NAME.svg`, `NAME.pdf` and `NAME.png`.
     pub(crate) fn draw(&mut self, name: &str, figure: &Figure) -> Result<(), Error> {
         let figure = figure.clone().print(self.print);
-        self.write(&format!("{name}.svg"), figure.to_svg())?;
-        self.write(&format!("{name}.pdf"), figure.to_pdf())?;
-        self.write(&format!("{name}.png"), figure.to_png())
+        let mut pictures = figure.pictures().into_iter();
+        pictures.try_for_each(|(extension, content)| self.write(&format!("{name}.{extension}"), content))
     }
 
     /// As [`draw`](Self::draw), with the figure's data, if it has any, as `NAME.csv`.

@@ -7,6 +7,7 @@ use ccp_dynamics::{Record, Scene, Simulation, Step};
 
 use super::{Output, Run, Start, frames, picture, plots};
 use crate::output::Command;
+use crate::report::Table;
 use crate::{Error, OutputFolder};
 
 const CHECKPOINT: &str = "checkpoint.json";
@@ -18,6 +19,8 @@ const FRAME_INDEX: &str = "frames.pvd";
 const FRAMES: &str = "frames";
 const MISSED: &str = "missed";
 const PROBLEMS: &str = "problems";
+/// Where the series has the residual's kind and the range of μ. Columns keep their places, so newer ones follow these.
+const TERMS_AT: usize = 26;
 const START_SUFFIX: &str = "_start.json";
 
 pub(super) struct Folder {
@@ -134,7 +137,7 @@ impl Folder {
             self.is_aside = true;
             self.out.move_over(|name| step_of(name).is_some_and(|step| step <= done))?;
         }
-        self.out.write(SCENE, scene.to_json())?;
+        self.out.write(SCENE, simulation.scene().to_json())?;
         self.out.replace_earlier(|name| !is_result && is_resumed(name, done)).map(|_| simulation)
     }
 
@@ -168,11 +171,16 @@ impl Folder {
     fn stage_series(&mut self, simulation: &Simulation) -> Result<(), Error> {
         let (least_mu, most_mu) = simulation.scene().friction_range();
         let residual = simulation.options().residual.name().replace('-', "_");
+        let mut columns: Vec<String> = Record::COLUMNS.iter().map(|&name| name.to_owned()).collect();
+        columns
+            .splice(TERMS_AT..TERMS_AT, [format!("{residual}_residual"), "mu_min".into(), "mu_max".into()]);
+        columns.extend(simulation.force_columns());
         self.out.write_with(SERIES, |out| {
-            writeln!(out, "{},{residual}_residual,mu_min,mu_max", Record::COLUMNS.join(","))?;
-            simulation.records().iter().try_for_each(|record| {
-                let values = record.values().into_iter().chain([record.residual, least_mu, most_mu]);
-                let cells = values.map(|value| format!("{value:?}"));
+            write!(out, "{}", Table::new(columns).to_csv())?;
+            simulation.records().iter().enumerate().try_for_each(|(row, record)| {
+                let mut values = record.values();
+                values.splice(TERMS_AT..TERMS_AT, [record.residual, least_mu, most_mu]);
+                let cells = values.iter().chain(simulation.forces(row)).map(|value| format!("{value:?}"));
                 let cells: Vec<String> = cells.map(|cell| cell.trim_end_matches(".0").to_owned()).collect();
                 writeln!(out, "{}", cells.join(","))
             })

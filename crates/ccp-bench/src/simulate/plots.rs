@@ -15,6 +15,10 @@ fn largest(run: &Run, value: fn(&Record) -> f64) -> f64 {
     run.records().iter().map(value).fold(0.0, f64::max)
 }
 
+fn total(run: &Run, count: fn(&Record) -> usize) -> usize {
+    run.records().iter().map(count).sum()
+}
+
 fn warning(warning: &Warning) -> Value {
     json!({
         "kind": warning.kind().name(),
@@ -34,6 +38,9 @@ pub(super) fn summary(run: &Run) -> Value {
         "scene": simulation.scene().name(),
         "finished": simulation.is_finished(),
         "steps": run.records().len(),
+        "accuracy": simulation.scene().accuracy(),
+        "substeps": total(run, |record| record.substeps),
+        "impacts": total(run, |record| record.impacts),
         "resumed_at": run.resumed_at,
         "solver": simulation.solver(),
         "model": options.model.unwrap_or_default().name(),
@@ -57,10 +64,16 @@ pub(super) fn facts(run: &Run) -> Vec<(&'static str, String)> {
     let (simulation, options) = (run.simulation(), run.simulation().options());
     let (scene, steps) = (simulation.scene(), run.records().len());
     let free = simulation.bodies().iter().filter(|body| body.is_free()).count();
-    let iterations: usize = run.records().iter().map(|record| record.iterations).sum();
-    let accuracy = match scene.has_budget() {
+    let iterations = total(run, |record| record.iterations);
+    let missed = format!("missed by {} of {steps} steps", run.missed());
+    let tolerance = match scene.has_budget() {
         true => "none; each step had a fixed budget".to_owned(),
-        false => format!("{:e}, missed by {} of {steps} steps", options.tolerance, run.missed()),
+        false if simulation.solves_to_accuracy() => format!("what the accuracy needs, {missed}"),
+        false => format!("{:e}, {missed}", options.tolerance),
+    };
+    let accuracy = match scene.accuracy() > 0.0 {
+        true => format!("{:e}, in {} substeps", scene.accuracy(), total(run, |record| record.substeps)),
+        false => "none; the steps were fixed".to_owned(),
     };
     let per_step = Cell::seconds(run.seconds / (steps - run.resumed_at).max(1) as f64);
     let faults: Vec<_> = simulation.warnings().iter().map(|warning| warning.kind().name()).collect();
@@ -79,7 +92,8 @@ pub(super) fn facts(run: &Run) -> Vec<(&'static str, String)> {
                 range_text(Some(scene.friction_range()))
             ),
         ),
-        ("tolerance", accuracy),
+        ("accuracy", accuracy),
+        ("tolerance", tolerance),
         (
             "residual",
             format!("{:.1e} at most ({})", largest(run, |record| record.residual), options.residual),
@@ -132,7 +146,11 @@ pub(super) fn figures(run: &Run) -> Vec<(&'static str, Figure, &'static str)> {
             one(Axis::linear("contacts"), |record| record.contacts as f64),
             "In each step's problem.",
         ),
-        ("iterations", one(Axis::linear("iterations"), |record| record.iterations as f64), "Of each solve."),
+        (
+            "iterations",
+            one(Axis::linear("iterations"), |record| record.iterations as f64),
+            "Of each step's solves.",
+        ),
         (
             "residual",
             one(Axis::log(format!("{} residual", run.simulation().options().residual)), |record| {

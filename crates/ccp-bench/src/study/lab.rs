@@ -50,11 +50,12 @@ pub(super) fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
     Ok((work()?, began.elapsed().as_secs_f64()))
 }
 
+/// A built-in scene with the model, the scheme, the fixed step and the solver of its paper.
 pub(super) fn scene(name: &str, changes: &[Change]) -> Result<Scene> {
     let values: Vec<String> = changes.iter().map(|change| change.1.to_string()).collect();
     let changes: Vec<_> =
         changes.iter().zip(&values).map(|(change, value)| (change.0, value.as_str())).collect();
-    Ok(Scene::open(name, &changes)?)
+    Ok(Scene::open(name, &changes)?.with_former_defaults())
 }
 
 fn store(path: &Path, text: String) -> Result<()> {

@@ -58,25 +58,34 @@ impl Approach<'_> {
         [first, Solid { pose, ..second }]
     }
 
-    /// Writes the touches, given the nearest one now.
-    pub(super) fn touches(&self, now: Touch, reach: f64, clipper: &mut Clipper, touches: &mut Vec<Touch>) {
+    /// Writes the touches, given the nearest one now, and says whether their plane is another.
+    pub(super) fn touches(
+        &self,
+        now: Touch,
+        reach: f64,
+        clipper: &mut Clipper,
+        touches: &mut Vec<Touch>,
+    ) -> bool {
         let crossing = -now.normal.dot(self.path) - now.gap.max(0.0);
         if now.gap > -self.slop
             && crossing > LEAST_CROSSING * self.slop
             && let Some(passing) = nearest(self.solids, self.path, f64::INFINITY)
         {
             if passing.gap >= -self.slop && passing.normal.dot(now.normal) < SAME_NORMAL {
-                return clipper.around(self.solids, self.along(passing.normal), reach, touches);
+                clipper.around(self.solids, self.along(passing.normal), reach, touches);
+                return true;
             }
             if passing.gap < -self.slop
                 && let Some((share, impact)) = self.impact(now)
                 && impact.normal.dot(now.normal) < SAME_IMPACT
             {
                 clipper.around(self.after(share), impact, reach, touches);
-                return touches.iter_mut().for_each(|touch| self.take_back(touch, share));
+                touches.iter_mut().for_each(|touch| self.take_back(touch, share));
+                return true;
             }
         }
         clipper.around(self.solids, now, reach, touches);
+        false
     }
 
     /// The touch with this normal: on a sphere, or else on the smaller solid.

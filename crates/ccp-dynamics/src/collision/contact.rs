@@ -1,8 +1,24 @@
 //! A contact point, and how its impulse passes from one step to the next.
 
+use crate::body::Twist;
 use crate::math::Vector;
 
-/// The normal points from the first body to the second, on which `impulse` and `moment` act.
+/// How a solve poses a contact.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Role {
+    /// Its gap may close within the step, and it bounces in the step that would close it.
+    #[default]
+    Plain,
+    /// The substep must end before it closes.
+    Open,
+    /// It keeps its gap.
+    Closed,
+    /// It has just closed, and bounces.
+    Hit,
+}
+
+/// The normal points from the first body to the second, on which `impulse` and `moment` act. They are what
+/// its force and its torque give in one of the scene's steps.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Contact {
     /// The two colliders. Contacts are listed in the order of this key.
@@ -19,9 +35,26 @@ pub(crate) struct Contact {
     pub(crate) slipped: Option<bool>,
     /// It has no room to bounce in this step.
     pub(crate) is_confined: bool,
+    /// Its plane was chosen for the bodies' path, and not for their place.
+    pub(crate) is_aimed: bool,
+    pub(crate) role: Role,
+    /// The velocity that its rows add to b, for second order.
+    pub(crate) lead: Vector,
 }
 
 impl Contact {
+    #[inline]
+    pub(crate) fn ends(&self) -> [usize; 2] {
+        self.bodies.map(|body| body as usize)
+    }
+
+    /// The second body's velocity against the first, if the bodies move by `twists`.
+    #[inline]
+    pub(crate) fn velocity(&self, twists: &[Twist]) -> Vector {
+        let [a, b] = self.ends();
+        twists[b].at(self.arms[1]) - twists[a].at(self.arms[0])
+    }
+
     pub(crate) fn is_loaded(&self) -> bool {
         self.impulse != Vector::ZERO || self.moment != Vector::ZERO
     }

@@ -9,7 +9,7 @@ mod pair;
 mod travel;
 
 use self::broad::{Ball, Neighbours};
-pub(crate) use self::contact::{Contact, carry_impulses};
+pub(crate) use self::contact::{Contact, Role, carry_impulses};
 pub(crate) use self::narrow::TOUCHING;
 use self::narrow::Wall;
 use self::pair::{Collider, Lister, same_point};
@@ -19,9 +19,12 @@ use crate::body::{Body, Twist};
 use crate::error::{Error, Result};
 use crate::geometry::{Geometry, Part};
 use crate::limits::MOST_CONTACTS;
+use crate::math::Vector;
 
 /// The overlap of two free bodies that a step on a budget accepts, as a share of the thinner one's half width.
 const COARSE: f64 = 0.02;
+/// The widest gap of a contact that was closed a moment ago, as such a share.
+const NEAR: f64 = 0.5;
 
 /// The overlap from which a contact counts as missed.
 #[derive(Debug, Clone, Copy)]
@@ -43,7 +46,13 @@ pub(crate) struct Detector {
     excluded: Vec<[u32; 2]>,
     planar: bool,
     neighbours: Neighbours,
-    /// The travels that the last detection allowed for.
+    pub(crate) outlook: Outlook,
+}
+
+/// What the last detection counted on.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Outlook {
+    /// The travels that it allowed for.
     planned: Vec<Travel>,
     /// The pairs that it left out although they are within reach, sorted.
     left_out: Vec<[u32; 2]>,
@@ -74,8 +83,7 @@ impl Detector {
             excluded,
             planar,
             neighbours: Neighbours::default(),
-            planned: Vec::new(),
-            left_out: Vec::new(),
+            outlook: Outlook::default(),
         }
     }
 
@@ -92,8 +100,37 @@ impl Detector {
         let mut lister = self.lister(bodies, &twists, reach, contacts);
         lister.cornered = Some(&mut cornered);
         self.search(lister, &travels, reach.envelope, |_| true)?;
-        (self.planned, self.left_out) = (travels, cornered);
+        self.outlook = Outlook { planned: travels, left_out: cornered };
         Ok(())
+    }
+
+    /// The contacts of these pairs as the bodies stand, whatever their motion.
+    pub(crate) fn touches(&self, bodies: &[Body], keys: &[[u32; 2]]) -> Vec<Contact> {
+        let (still, mut contacts) = (vec![Twist::default(); bodies.len()], Vec::new());
+        let reach = Reach { envelope: 0.0, step: 0.0, gravity: Vector::ZERO };
+        let mut lister = self.lister(bodies, &still, reach, &mut contacts);
+        for pair @ [first, second] in keys.iter().map(|key| key.map(|own| &self.colliders[own as usize])) {
+            let solids = pair.map(|collider| collider.solid(bodies));
+            let centres = solids.map(|solid| solid.pose.translation);
+            let within = NEAR * bodies[first.body as usize].size_with(&bodies[second.body as usize]);
+            if let Some(wall) = Wall::new(solids[0].geometry, solids[0].pose) {
+                let bounding = wall.touch(centres[1], second.bound, within);
+                bounding.into_iter().for_each(|bounding| lister.on_wall(pair, &wall, bounding, within));
+            } else if first.is_sphere && second.is_sphere {
+                lister.spheres(pair, centres);
+            } else {
+                lister.solids(pair, within);
+            }
+        }
+        contacts
+    }
+
+    /// Whether a pair keeps its normal while neither body turns.
+    pub(crate) fn is_flat(&self, bodies: &[Body], key: [u32; 2]) -> bool {
+        matches!(
+            key.map(|number| &self.colliders[number as usize].part(bodies).geometry),
+            [Geometry::Plane { .. }, _] | [Geometry::Polytope(_), Geometry::Polytope(_)]
+        )
     }
 
     /// Takes these pairs out of the contacts, and has [`missed`](Self::missed) watch them instead.
@@ -108,8 +145,8 @@ impl Detector {
         pairs.retain(|key| !matches!(wall(key), Geometry::Plane { .. }));
         if !pairs.is_empty() {
             contacts.retain(|contact| pairs.binary_search(&contact.key).is_err());
-            self.left_out.append(&mut pairs);
-            self.left_out.sort_unstable();
+            self.outlook.left_out.append(&mut pairs);
+            self.outlook.left_out.sort_unstable();
         }
     }
 
@@ -128,12 +165,12 @@ impl Detector {
             Depth::Through => travel.most() > 0.5 * body.size_with(body),
             _ => travel.beyond(planned) > 0.5 * reach.envelope,
         };
-        let strayed: Vec<bool> = travels.iter().zip(&self.planned).zip(bodies).map(strays).collect();
+        let strayed: Vec<bool> = travels.iter().zip(&self.outlook.planned).zip(bodies).map(strays).collect();
         let mut found = Vec::new();
-        if self.left_out.is_empty() && !strayed.contains(&true) {
+        if self.outlook.left_out.is_empty() && !strayed.contains(&true) {
             return Ok(found);
         }
-        let left_out = self.left_out.clone();
+        let left_out = self.outlook.left_out.clone();
         let is_in_doubt = |pair: [&Collider; 2]| {
             pair.iter().any(|collider| strayed[collider.body as usize])
                 || left_out.binary_search(&pair.map(|collider| collider.number)).is_ok()

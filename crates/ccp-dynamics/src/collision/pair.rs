@@ -6,7 +6,7 @@ use super::convex::{Clipper, SAME_POINT, Solid, nearest};
 use super::narrow::{TOUCHING, Touch, Wall, sphere_normal};
 use crate::body::{Body, Twist};
 use crate::geometry::Part;
-use crate::math::Vector;
+use crate::math::{ROUNDING, Vector};
 
 /// One part of one body.
 #[derive(Debug, Clone, Copy)]
@@ -60,14 +60,17 @@ impl Lister<'_> {
     /// `bounding` is the touch of the solid's bounding sphere.
     pub(super) fn on_wall(&mut self, pair: [&Collider; 2], wall: &Wall, bounding: Touch, within: f64) {
         self.touches.clear();
+        let mut is_aimed = false;
         if pair[1].is_sphere {
             let centre = bounding.point + bounding.normal * pair[1].bound;
             let path = self.path(pair[1], centre) - self.path(pair[0], centre);
-            self.touches.push(wall.aimed(centre, pair[1].bound, path).unwrap_or(bounding));
+            let touch = wall.aimed(centre, pair[1].bound, path).unwrap_or(bounding);
+            is_aimed = touch.normal.distance_squared(bounding.normal) > ROUNDING;
+            self.touches.push(touch);
         } else {
             self.clipper.on_plane(wall, pair[1].solid(self.bodies), within, &mut self.touches);
         }
-        self.add_touches(pair);
+        self.add_touches(pair, is_aimed);
     }
 
     #[inline]
@@ -81,7 +84,8 @@ impl Lister<'_> {
             centres[0] + normal * (pair[0].bound + (1.0 - share) * gap),
             centres[1] - normal * (pair[1].bound + share * gap),
         ];
-        self.contacts.extend(self.contact(pair, normal, points, gap));
+        let is_aimed = normal.cross(offset).length_squared() > ROUNDING * radii * radii;
+        self.contacts.extend(self.contact(pair, normal, points, gap).map(|own| Contact { is_aimed, ..own }));
     }
 
     pub(super) fn solids(&mut self, pair: [&Collider; 2], within: f64) {
@@ -104,16 +108,17 @@ impl Lister<'_> {
             return cornered.push(pair.map(|collider| collider.number));
         }
         self.touches.clear();
-        approach.touches(now, within, &mut self.clipper, &mut self.touches);
-        self.add_touches(pair);
+        let is_aimed = approach.touches(now, within, &mut self.clipper, &mut self.touches);
+        self.add_touches(pair, is_aimed);
     }
 
     /// Turns the touches into contacts, merging those that coincide.
-    fn add_touches(&mut self, pair: [&Collider; 2]) {
+    fn add_touches(&mut self, pair: [&Collider; 2], is_aimed: bool) {
         let (first, apart) = (self.contacts.len(), same_point(pair));
         for touch in &self.touches {
             let point = touch.point - touch.normal * (gap_share(pair) * touch.gap);
             let Some(contact) = self.contact(pair, touch.normal, [point; 2], touch.gap) else { continue };
+            let contact = Contact { is_aimed, ..contact };
             match self.contacts[first..]
                 .iter_mut()
                 .find(|other| other.arms[1].distance(contact.arms[1]) <= apart)

@@ -23,6 +23,7 @@ const COEFFICIENTS: [(&str, Check, Setter); 6] = [
     ("restitution", fraction, |material, value| material.restitution = value),
 ];
 
+#[derive(Clone)]
 pub(super) struct Changes<'a> {
     unused: Vec<(String, &'a str)>,
     /// What the built-in scene asked for, with its defaults.

@@ -16,9 +16,20 @@ use crate::world::World;
 use crate::{json, material};
 
 /// A checked description of bodies, joints and settings. `docs/simulation.md` lists its fields.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Scene {
     pub(crate) spec: SceneSpec,
+    /// How a built-in scene is solved in its paper, with the same changes.
+    published: Option<Solving>,
+}
+
+/// A scene's `solver`, `tol` and `max_iter`.
+type Solving = (Option<String>, Option<f64>, Option<json::Whole>);
+
+impl PartialEq for Scene {
+    fn eq(&self, other: &Self) -> bool {
+        self.spec == other.spec
+    }
 }
 
 impl Scene {
@@ -30,16 +41,25 @@ impl Scene {
         let source = source.as_ref();
         let load = || {
             let mut changes = Changes::new(changes);
-            let spec = match BUILT_IN.iter().find(|scene| source.as_os_str() == scene.name) {
-                Some(scene) => scene.spec(&mut changes)?,
-                None if source.exists() => json::parse(&json::read_text(source)?, FORMAT, VERSION)?,
+            match BUILT_IN.iter().find(|scene| source.as_os_str() == scene.name) {
+                Some(scene) => {
+                    let spec = scene.spec(&mut changes)?;
+                    let published = changes.clone().apply(spec.clone())?;
+                    let scene = Self::checked(changes.apply(scene.with_defaults(spec))?)?;
+                    Ok(Self {
+                        published: Some((published.solver, published.tol, published.max_iter)),
+                        ..scene
+                    })
+                }
+                None if source.exists() => {
+                    Self::checked(changes.apply(json::parse(&json::read_text(source)?, FORMAT, VERSION)?)?)
+                }
                 None => {
                     let names: Vec<_> = Self::built_in().map(|(name, _)| name).collect();
                     let cause = format!("no such file or built-in scene; those are {}", names.join(", "));
-                    return Err(Error::new("", cause));
+                    Err(Error::new("", cause))
                 }
-            };
-            Self::checked(changes.apply(spec)?)
+            }
         };
         load().map_err(|error| error.from(source.display()))
     }
@@ -66,7 +86,23 @@ impl Scene {
         material::ensure_one(&mut spec);
         World::new(&spec)?;
         Settings::new(&spec)?;
-        Ok(Self { spec })
+        Ok(Self { spec, published: None })
+    }
+
+    /// The scene as the papers step it, and as checkpoints before version 3 did: with the relaxed model and fixed steps
+    /// of Euler's scheme unless it names others, and a built-in one with its paper's solver.
+    #[doc(hidden)]
+    pub fn with_former_defaults(&self) -> Self {
+        let mut spec = self.spec.clone().with_former_defaults();
+        if let Some(published) = self.published.clone() {
+            (spec.solver, spec.tol, spec.max_iter) = published;
+        }
+        Self { spec, published: None }
+    }
+
+    /// The error that its steps are divided for; 0 if they are fixed.
+    pub fn accuracy(&self) -> f64 {
+        self.spec.accuracy()
     }
 
     /// The name of each built-in scene, with a line about it.

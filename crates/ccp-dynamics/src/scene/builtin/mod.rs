@@ -54,6 +54,17 @@ impl BuiltIn {
         let header = json!({"format": FORMAT, "version": VERSION, "name": self.name});
         crate::json::decode(&merged(header, (self.build)(changes)?))
     }
+
+    /// The scene as it is solved by default, in place of its paper's way.
+    pub(super) fn with_defaults(&self, mut spec: SceneSpec) -> SceneSpec {
+        if spec.tol != Some(0.0) {
+            spec.tol = None;
+        } else if spec.solver.as_deref() == Some("apgd") {
+            // On a budget, its forces swing for good.
+            spec.solver = Some("apgs".into());
+        }
+        spec
+    }
 }
 
 /// The fields of both objects.

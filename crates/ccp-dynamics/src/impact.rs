@@ -1,0 +1,69 @@
+//! Impacts, which take no time.
+
+use crate::collision::{Contact, Role};
+use crate::contact_law::Meeting;
+use crate::error::Result;
+use crate::events;
+use crate::pace::Pace;
+use crate::simulation::Simulation;
+use crate::stage::Stage;
+use crate::tally::Tally;
+use crate::world::World;
+
+/// A blow passes on this often, and twice more for each contact. What is left of it then does not bounce.
+const MOST_ROUNDS: usize = 100;
+
+/// The closed contacts of one solve, or none if nothing hits.
+///
+/// Bodies that touch without pressing, and would bounce, take part only once they approach. So a blow runs through
+/// them in turn (Smith et al., "Reflections on Simultaneous Impact"), as it does through a cradle with gaps.
+fn struck(world: &World, pace: &Pace, contacts: &[Contact], is_last: bool) -> Vec<Contact> {
+    let mut struck = Vec::new();
+    for pair in contacts.chunk_by(|a, b| a.key == b.key) {
+        let closed = pair.iter().filter(|contact| events::is_closed(world, contact));
+        let is_hit = |contact: &Contact| events::impact_speed(world, pace, contact, &pace.now).is_some();
+        let can_wait = !is_last && Meeting::new(world, &pair[0]).coefficients.restitution > 0.0;
+        if !can_wait || closed.clone().any(|contact| contact.is_loaded() || is_hit(contact)) {
+            struck.extend(closed.map(|contact| {
+                let role = if is_hit(contact) { Role::Hit } else { Role::Closed };
+                Contact { role, is_confined: is_last, ..*contact }
+            }));
+        }
+    }
+    struck
+}
+
+impl Simulation {
+    /// Resolves the impacts of the followed bodies at this instant, and says whether there were any.
+    /// The free bodies must have the twists `now`.
+    pub(crate) fn resolve_impacts(&mut self, mut jolts_a_joint: bool, tally: &mut Tally) -> Result<bool> {
+        let rounds = MOST_ROUNDS + 2 * self.contacts.len();
+        for round in 0..=rounds {
+            let (world, pace) = (&mut self.world, self.pace.as_mut().expect("steps are divided"));
+            let matters = |contact: &Contact| {
+                contact.ends().into_iter().any(|end| pace.follows(world, end))
+                    && events::is_closed(world, contact)
+                    && events::impact_speed(world, pace, contact, &pace.now).is_some()
+            };
+            if !(std::mem::take(&mut jolts_a_joint) || self.contacts.iter().any(matters)) {
+                return Ok(round > 0);
+            }
+            world.stage = Stage::Impact;
+            world.take_twists(&pace.now);
+            let contacts = struck(world, pace, &self.contacts, round == rounds);
+            let mut solved = self.solve_stage(Some(contacts), Vec::new(), &mut tally.record)?;
+            let (mut contacts, mut links) =
+                (solved.contacts.take().unwrap_or_default(), self.link_impulses.clone());
+            let (world, pace) = (&mut self.world, self.pace.as_mut().expect("steps are divided"));
+            solved.store(world, &mut contacts, &mut links);
+            tally.add(world, &contacts, &links);
+            tally.record.impacts += 1;
+            world.take_twists(&solved.twists);
+            pace.now.clone_from(&solved.twists);
+            pace.note_peaks(world);
+            pace.find_grains(world, &self.contacts);
+            self.keep_solve(solved, contacts, tally);
+        }
+        Ok(true)
+    }
+}
