@@ -180,10 +180,10 @@ impl Simulation {
             for length in [pace.now.len(), pace.trend.len(), pace.peaks.len()] {
                 check_length("pace", length, self.world.bodies.len())?;
             }
-            let times = [pace.proposal, pace.horizon, pace.owed];
+            let times = [pace.length.proposal, pace.horizon, pace.owed];
             let fit = times.iter().all(|time| (0.0..=self.world.interval).contains(time));
             require(
-                fit && pace.proposal.min(pace.horizon) > 0.0,
+                fit && pace.length.proposal.min(pace.horizon) > 0.0,
                 "pace",
                 "has a substep that no step can have",
             )?;

@@ -10,8 +10,12 @@ use crate::world::World;
 /// Bodies whose masses are within this factor are peers.
 const PEER_RATIO: f64 = 30.0;
 /// A body is a grain if it has more peers than this and a free neighbour, or more than the second and any neighbour.
-const FEW: u32 = 16;
+pub(crate) const FEW: u32 = 16;
 const MANY: u32 = 64;
+/// A grain runs if it has this share of the most kinetic energy that all bodies have held, and is faster than after
+/// a fall from half the second share of its size.
+const RUNNING_SHARE: f64 = 0.25;
+const LEAST_FALL: f64 = 0.05;
 
 /// The number of each free body's peers, itself included.
 pub(crate) fn peers(bodies: &[Body]) -> Vec<u32> {
@@ -35,20 +39,36 @@ pub(crate) fn grains(world: &World, contacts: &[Contact], twists: &[Twist], peak
         is_grain[a] |= world.peers[a] > most;
         is_grain[b] |= world.peers[b] > most;
     }
-    if world.is_relaxed || !is_grain.contains(&true) {
+    if !is_grain.contains(&true) {
         return is_grain;
     }
     // One that holds much of the energy matters, as the running ball of a long cradle does.
-    for ((is_grain, body), &twist) in is_grain.iter_mut().zip(&world.bodies).zip(twists) {
-        *is_grain &= 0.5 * body.mass() * body.speed_of(twist).powi(2) * f64::from(FEW) <= peak_energy;
+    for ((is_grain, body), &twist) in
+        is_grain.iter_mut().zip(&world.bodies).zip(twists).filter(|own| *own.0.0 && !world.is_relaxed)
+    {
+        let speed = body.speed_of(twist);
+        *is_grain = 0.5 * body.mass() * speed * speed <= RUNNING_SHARE * peak_energy
+            || speed * speed <= LEAST_FALL * world.reach.gravity.length() * body.size_with(body);
     }
-    // What lies on grains or ploughs through them is shaken by each, and so counts as one.
-    let of_their_own = is_grain.clone();
-    for contact in contacts {
-        let [a, b] = contact.ends();
-        for (grain, other) in [(a, b), (b, a)].into_iter().filter(|&(grain, _)| of_their_own[grain]) {
-            let is_heavier = world.bodies[other].mass() > PEER_RATIO * world.bodies[grain].mass();
-            is_grain[other] |= is_free(other) && (contact.is_loaded() || is_heavier);
+    // What lies on grains, ploughs through them or is linked to them is shaken by each, and so counts as one.
+    let ploughs =
+        |[a, b]: [usize; 2]| is_grain[a] && world.bodies[b].mass() > PEER_RATIO * world.bodies[a].mass();
+    let may_spread = |&[a, b]: &[usize; 2]| is_free(a) && is_free(b) && !(is_grain[a] && is_grain[b]);
+    let touching = contacts.iter().filter(|contact| {
+        let ends @ [a, b] = contact.ends();
+        may_spread(&ends) && (contact.is_loaded() || ploughs(ends) || ploughs([b, a]))
+    });
+    let links =
+        world.joints.iter().map(|joint| &joint.link).chain(world.springs.iter().map(|spring| &spring.link));
+    let ties = touching.map(Contact::ends).chain(links.map(|link| link.bodies).filter(may_spread));
+    let mut ties: Vec<[usize; 2]> = ties.flat_map(|[a, b]| [[a, b], [b, a]]).collect();
+    ties.sort_unstable();
+    let mut waiting: Vec<usize> = ties.iter().filter(|tie| is_grain[tie[0]]).map(|tie| tie[1]).collect();
+    while let Some(body) = waiting.pop() {
+        if !std::mem::replace(&mut is_grain[body], true) {
+            let own =
+                ties[ties.partition_point(|tie| tie[0] < body)..].iter().take_while(|tie| tie[0] == body);
+            waiting.extend(own.map(|tie| tie[1]));
         }
     }
     is_grain

@@ -7,6 +7,7 @@ use crate::body::{Body, Twist};
 use crate::collision::{Contact, Outlook, Role};
 use crate::error::Result;
 use crate::events;
+use crate::length::{Length, change_for};
 use crate::linkage::LinkImpulses;
 use crate::math::Vector;
 use crate::pace::Pace;
@@ -17,9 +18,6 @@ use crate::stage::Stage;
 use crate::tally::Tally;
 use crate::world::World;
 
-/// The next substep is this share of the one that would just meet the accuracy, and within these factors of the last.
-const SAFETY: f64 = 0.9;
-const CHANGES: [f64; 2] = [0.2, 4.0];
 /// The closing solve is spared while the error is under this share of the accuracy.
 const QUIET: f64 = 0.1;
 /// The grains' error rejects a substep from this many times what is allowed. Below that it shortens the next.
@@ -31,8 +29,6 @@ const STRAINED_SHARE: f64 = 0.03;
 const FORCED_SUBSTEP: f64 = 1.0 / 32.0;
 /// No substep is shorter than this share of a step.
 const LEAST_SUBSTEP: f64 = 1e-12;
-/// A substep under this share of the proposal is too short to show an acceleration.
-const TELLING: f64 = 0.01;
 
 /// All that a substep changes.
 struct Saved {
@@ -60,10 +56,6 @@ enum Verdict {
     Rejected(f64, bool),
 }
 
-fn change_for(error: f64) -> f64 {
-    (SAFETY / error.sqrt()).clamp(CHANGES[0], CHANGES[1])
-}
-
 /// The part of an acceleration that the one before bears out. An impact's is not borne out.
 fn steady_part(new: Twist, old: Twist) -> Twist {
     let part = |new: Vector, old: Vector| new * (new.dot(old) / new.length_squared()).max(0.0).min(1.0);
@@ -77,7 +69,7 @@ fn assign_roles(world: &World, pace: &Pace, contacts: &mut [Contact], twists: &[
 /// The length of the next substep, with this much of the step left.
 pub(crate) fn next_length(world: &World, pace: &Pace, contacts: &mut [Contact], left: f64) -> f64 {
     assign_roles(world, pace, contacts, &pace.now);
-    let longest = pace.proposal.min(events::longest_substep(world, pace, contacts));
+    let longest = pace.length.proposal.min(events::longest_substep(world, pace, contacts));
     let even = left / (left / longest * (1.0 - LEAST_SUBSTEP)).ceil().max(1.0);
     even.min(events::time_to_first_impact(world, pace, contacts))
 }
@@ -170,10 +162,13 @@ impl Simulation {
                     done = if is_last { interval } else { done + length };
                     break;
                 };
-                let proposal = if is_error { share * length } else { self.parts().1.proposal };
+                if DBG.with(|d| *d) {
+                    eprintln!("    REJ h {length:.3e} {share} {is_error}");
+                }
+                let next = if is_error { Length::new(share * length) } else { self.parts().1.length };
                 self.restore(later.as_ref().unwrap_or(first));
                 (cut, tally.record.rejected) = (share * length, tally.record.rejected + 1);
-                self.parts().1.proposal = proposal;
+                self.parts().1.length = next;
             }
             tally.record.substeps += 1;
         }
@@ -262,8 +257,14 @@ impl Simulation {
         let first: Vec<Twist> =
             mean.iter().zip(&free).map(|(&solved, &free)| (solved - free) * kick.recip()).collect();
         let change = |body: usize| (first[body] - pace.trend[body]) * length;
-        let (foreseen_error, of_grains) =
-            (pace.error(world, mean, change), pace.error_of_grains(world, change));
+        let of_grains = pace.error_of_grains(world, change);
+        let foreseen_error = match pace.error_rate {
+            _ if pace.followed(world).next().is_none() => 0.0,
+            // The trend is of the last substep's start, or else of this very instant.
+            _ if pace.owed > 0.0 => pace.error(world, mean, change) * 0.5 * length / pace.owed,
+            Some(rate) => pace.error(world, mean, change).max(rate * length * length),
+            None => f64::INFINITY,
+        };
         if of_grains > GRAIN_REJECTION && !is_forced {
             return Ok(Verdict::Rejected(change_for(of_grains), true));
         }
@@ -278,8 +279,7 @@ impl Simulation {
         let (world, pace, _) = self.parts();
         world.advance(mean, end, length);
         // The contacts are found for the longest substep that can come next.
-        let proposal = pace.proposal;
-        pace.horizon = proposal.max(length * change_for(of_grains)).min(world.interval);
+        pace.horizon = pace.length.horizon(world.interval);
         self.look_ahead(end)?;
         let posed_contacts = std::mem::take(&mut self.earlier_contacts);
         let (world, pace, contacts) = self.parts();
@@ -299,6 +299,12 @@ impl Simulation {
         let is_quiet = foreseen_error <= QUIET
             && bearing(contacts) == bore
             && events::is_uneventful(world, pace, contacts, [mean, &foreseen], QUIET);
+        if DBG.with(|d| *d) {
+            eprintln!(
+                "t {start:.9} h {length:.3e} fe {foreseen_error:.3} g {of_grains:.3} quiet {is_quiet} {:?}",
+                pace.length
+            );
+        }
         let (mut error, mut closing) = (foreseen_error, None);
         if is_quiet {
             (pace.now, pace.trend, pace.owed) = (foreseen, first, 0.5 * length);
@@ -307,6 +313,9 @@ impl Simulation {
             let (world, pace, _) = self.parts();
             let change = |body: usize| (last[body] - first[body]) * length;
             error = pace.error(world, &solved.0.twists, change);
+            if DBG.with(|d| *d) {
+                eprintln!("    err {error:.3}");
+            }
             if error > 1.0 && !is_forced {
                 return Ok(Verdict::Rejected(change_for(error), true));
             }
@@ -314,7 +323,7 @@ impl Simulation {
             let is_smooth = |body: usize| {
                 world.bodies[body].speed_of(change(body)) <= pace.tolerance(world, body, mean[body])
             };
-            let is_telling = length >= TELLING * proposal;
+            let is_telling = pace.length.is_telling(length);
             let trend = |body: usize| match is_smooth(body) {
                 _ if !pace.follows(world, body) => first[body],
                 true if is_telling => last[body],
@@ -332,12 +341,8 @@ impl Simulation {
         closing.into_iter().for_each(|(solved, contacts)| self.keep_solve(solved, contacts, tally));
         let (world, pace, _) = self.parts();
         pace.arrive(world, end);
-        let worst = error.max(of_grains);
-        // A substep that an impact or the step's end cut short does not hold back the next.
-        let next = length * change_for(worst);
-        pace.proposal =
-            if next >= length { next.max(proposal.min(length * SAFETY / worst.sqrt())) } else { next };
-        pace.proposal = pace.proposal.min(pace.horizon);
+        pace.error_rate = Some(error / (length * length)).filter(|rate| rate.is_finite());
+        pace.length.note(length, error.max(of_grains), world.accuracy, world.interval);
         if !is_quiet {
             self.meet_impacts(false, end, tally)?;
         }
@@ -374,3 +379,4 @@ impl Simulation {
         Ok(((solved, own), last))
     }
 }
+thread_local!(static DBG: bool = std::env::var("DBG").is_ok());

@@ -60,6 +60,7 @@ impl Simulation {
             tally.record.impacts += 1;
             world.take_twists(&solved.twists);
             pace.now.clone_from(&solved.twists);
+            pace.settle();
             pace.note_peaks(world);
             pace.find_grains(world, &self.contacts);
             self.keep_solve(solved, contacts, tally);

@@ -50,6 +50,7 @@ mod impact;
 mod joint;
 mod json;
 mod lead;
+mod length;
 mod limits;
 mod link;
 mod linkage;

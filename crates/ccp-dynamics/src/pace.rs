@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::body::{Body, Twist};
 use crate::collision::Contact;
 use crate::crowd;
+use crate::length::Length;
 use crate::math::Vector;
 use crate::world::World;
 
@@ -32,8 +33,9 @@ pub(crate) struct Pace {
     pub(crate) peak_energy: f64,
     /// The time for which forces have yet to act. Unless it is 0, `now` is foreseen and not solved.
     pub(crate) owed: f64,
-    /// The length that the next substep tries first.
-    pub(crate) proposal: f64,
+    pub(crate) length: Length,
+    /// The last substep's error over its squared length, unless something has happened since.
+    pub(crate) error_rate: Option<f64>,
     /// The longest substep that the contacts were found for.
     pub(crate) horizon: f64,
     /// The start or a program has set velocities, which may call for an impact.
@@ -56,7 +58,8 @@ impl Pace {
             peaks: vec![0.0; world.bodies.len()],
             peak_energy: 0.0,
             owed: 0.0,
-            proposal: world.interval,
+            length: Length::new(world.interval),
+            error_rate: None,
             horizon: world.interval,
             is_jolted: true,
             is_strained: false,
@@ -86,12 +89,13 @@ impl Pace {
 
     /// Has the next substep start from `now`, as it must once a program has changed what acts.
     pub(crate) fn settle(&mut self) {
-        self.owed = 0.0;
+        (self.owed, self.error_rate) = (0.0, None);
     }
 
     /// The same once it has changed a velocity.
     pub(crate) fn jolt(&mut self) {
-        (self.owed, self.is_jolted) = (0.0, true);
+        self.settle();
+        self.is_jolted = true;
     }
 
     pub(crate) fn find_grains(&mut self, world: &World, contacts: &[Contact]) {

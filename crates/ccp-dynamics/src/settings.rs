@@ -29,7 +29,8 @@ pub(crate) struct Need {
     /// The error of a constraint's velocity that rounding alone makes, and the one that the accuracy allows.
     pub(crate) rounding: f64,
     pub(crate) allowed: f64,
-    pub(crate) is_pile: bool,
+    /// It is a pile whose problem costs too much to factorize.
+    pub(crate) is_dense: bool,
 }
 
 pub(crate) struct Answer {
@@ -48,7 +49,7 @@ pub(crate) struct Settings {
     pub(crate) warm_start: bool,
 }
 
-fn knob(name: &str, default: f64) -> f64 {
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
     std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
 }
 
@@ -126,7 +127,7 @@ impl Settings {
                 || solution.status() == Status::Stalled && solution.residual() <= need.rounding * unit();
             return Ok(Answer { iterations: solution.iterations(), is_converged, solution });
         };
-        let first = match self.sweeps.as_mut().filter(|_| need.is_pile) {
+        let first = match self.sweeps.as_mut().filter(|_| need.is_dense) {
             Some(sweeps) => {
                 let most = (knob("SWEEPS", PILE_SWEEPS) / accuracy.sqrt()) as usize;
                 solve_within(sweeps, problem, start, tolerance.max(knob("PTOL", 1.0) * accuracy), Some(most))?

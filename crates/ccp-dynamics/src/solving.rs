@@ -6,6 +6,7 @@ use crate::assemble::Posed;
 use crate::body::Twist;
 use crate::collision::{Contact, Depth};
 use crate::contact_law::Meeting;
+use crate::crowd::FEW;
 use crate::error::{LARGEST, Result};
 use crate::linkage::{self, LinkImpulses};
 use crate::math::ROUNDING;
@@ -29,6 +30,8 @@ const MOST_SOFTENINGS: usize = 8;
 const LEAST_GAIN: f64 = 1e-7;
 /// A solve may let the grains of a pile overlap by this share of their size, times the accuracy, in the mean.
 const GRAIN_OVERLAP: f64 = 1.0;
+/// A pile is dense, and too costly to factorize, if its touching pairs outnumber its grains by more than this.
+const MOST_CYCLES: usize = 100;
 
 /// The last solve of a stage.
 pub(crate) struct Solved {
@@ -95,7 +98,7 @@ impl Simulation {
         Ok(posed)
     }
 
-    fn need(&self) -> Need {
+    fn need(&self, contacts: &[Contact]) -> Need {
         let world = &self.world;
         let (mut speed, mut length) = (0.0_f64, if world.joints.is_empty() { 0.0_f64 } else { 1.0 });
         for body in world.free_bodies() {
@@ -103,20 +106,22 @@ impl Simulation {
                 speed.max(body.velocity.abs().max_element() + body.spin.abs().max_element() * body.radius());
             length = length.max(body.pose.translation.abs().max_element() + body.radius());
         }
-        let is_pile =
-            !world.is_relaxed && self.pace.as_ref().is_some_and(|pace| pace.is_grain.contains(&true));
+        let grains = self.pace.iter().flat_map(|pace| &pace.is_grain).filter(|&&is_grain| is_grain).count();
+        let is_pile = grains > FEW as usize;
+        let pairs = || contacts.chunk_by(|a, b| a.bodies == b.bodies).count();
+        let is_dense =
+            is_pile && pairs() > grains + crate::settings::knob("CYCLES", MOST_CYCLES as f64) as usize;
         let share = if is_pile { GRAIN_OVERLAP * world.accuracy } else { world.slop_share };
         let allowed = share * world.thinnest / world.interval;
-        Need { rounding: ROUNDING * (speed + length / world.interval), allowed, is_pile }
+        Need { rounding: ROUNDING * (speed + length / world.interval), allowed, is_dense }
     }
 
     /// The answer, and the impulses that it started from.
-    fn solve(&mut self, posed: &mut Posed) -> Result<(Answer, Vec<f64>)> {
+    fn solve(&mut self, posed: &mut Posed, need: Need) -> Result<(Answer, Vec<f64>)> {
         let mut start = std::mem::take(&mut posed.carried);
         if !self.settings.warm_start {
             start.fill(0.0);
         }
-        let need = self.need();
         let answer =
             self.settings.solve(&posed.problem, &start, need).map_err(|error| self.failure(error))?;
         if answer.solution.status() == Status::Interrupted
@@ -165,7 +170,8 @@ impl Simulation {
             let contacts = own.as_ref().unwrap_or(&self.contacts);
             let mut posed =
                 self.pose(&self.world, contacts, &expected, links.as_ref().unwrap_or(&self.link_impulses))?;
-            let (Answer { solution, iterations, is_converged }, start) = self.solve(&mut posed)?;
+            let need = self.need(contacts);
+            let (Answer { solution, iterations, is_converged }, start) = self.solve(&mut posed, need)?;
             (solves, record.solves, record.iterations) =
                 (solves + 1, record.solves + 1, record.iterations + iterations);
             let (world, contacts) = (&self.world, own.as_ref().unwrap_or(&self.contacts));
@@ -192,7 +198,7 @@ impl Simulation {
             }
             let mut unposed = Vec::new();
             if world.stage.moves() {
-                let depth = self.depth();
+                let depth = self.depth(need);
                 let missed = self.detector.missed(&world.bodies, world.reach, &twists, contacts, depth);
                 unposed = missed.map_err(|error| self.failure(error))?;
             }
@@ -219,8 +225,8 @@ impl Simulation {
     }
 
     /// The overlap from which a contact counts as missed.
-    fn depth(&self) -> Depth {
-        let is_rough = self.settings.follows_accuracy() && self.need().is_pile;
+    fn depth(&self, need: Need) -> Depth {
+        let is_rough = self.settings.follows_accuracy() && need.is_dense;
         match self.world.level {
             Level::Velocity => Depth::Through,
             Level::Position if is_rough || self.scene().has_budget() => Depth::Coarse,

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use ccp_bench::simulate::{MOST_SAVED, Output, simulate_in_memory};
-use ccp_dynamics::{Record, Scene, Simulation};
+use ccp_dynamics::{ContactForce, ContactState, Record, Scene, Simulation};
+use ccp_solvers::Cancel;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -29,11 +31,23 @@ impl Source {
     }
 }
 
-/// The names of a series' columns, and its values row by row.
-type Series<'py> = (&'static [&'static str], Bound<'py, PyArray1<f64>>);
+/// While steps end within this time, they are taken on the calling thread: another would take longer to start.
+const BRIEF: Duration = Duration::from_millis(2);
 
-fn series<'py>(py: Python<'py>, records: &[Record]) -> Series<'py> {
-    (Record::COLUMNS, records.iter().flat_map(Record::values).collect::<Vec<_>>().into_pyarray(py))
+type Vector<'py> = Bound<'py, PyArray1<f64>>;
+
+fn columns(simulation: &Simulation) -> Vec<String> {
+    Record::COLUMNS.iter().map(|&name| name.to_owned()).chain(simulation.force_columns()).collect()
+}
+
+/// The values of the series from the row `first` on.
+fn series<'py>(py: Python<'py>, simulation: &Simulation, first: usize) -> Vector<'py> {
+    let mut values = Vec::new();
+    for (row, record) in simulation.records().iter().enumerate().skip(first) {
+        values.append(&mut record.values());
+        values.extend_from_slice(simulation.forces(row));
+    }
+    values.into_pyarray(py)
 }
 
 #[pyclass(frozen, module = "ccp._core")]
@@ -41,8 +55,8 @@ pub struct Run(ccp_bench::simulate::Run);
 
 #[pymethods]
 impl Run {
-    fn series<'py>(&self, py: Python<'py>) -> Series<'py> {
-        series(py, self.0.records())
+    fn series<'py>(&self, py: Python<'py>) -> (Vec<String>, Vector<'py>) {
+        (columns(self.0.simulation()), series(py, self.0.simulation(), 0))
     }
 
     fn summary(&self) -> String {
@@ -98,6 +112,24 @@ pub struct Stepper(Mutex<State>);
 struct State {
     simulation: Simulation,
     last: Option<ccp_dynamics::Step>,
+    /// Whether the last step was [`BRIEF`].
+    was_brief: bool,
+}
+
+impl State {
+    fn step(&mut self) -> Result<(), ccp_dynamics::Error> {
+        let began = Instant::now();
+        self.last = Some(self.simulation.step()?);
+        self.was_brief = began.elapsed() < BRIEF;
+        Ok(())
+    }
+}
+
+/// Its bodies, point, normal, gap, force and torque, then 0, 1 or 2 for open, sticking or sliding.
+fn contact_row(contact: &ContactForce) -> Vec<f64> {
+    let state = f64::from(contact.state != ContactState::Open) + f64::from(contact.state == ContactState::Sliding);
+    let ContactForce { point, normal, gap, force, torque, .. } = contact;
+    [&contact.bodies.map(|body| body as f64)[..], point, normal, &[*gap], force, torque, &[state]].concat()
 }
 
 impl Stepper {
@@ -119,28 +151,48 @@ impl Stepper {
         .map_err(invalid)?;
         limits.threads.into_iter().for_each(|threads| simulation.set_threads(threads));
         limits.memory_limit.into_iter().for_each(|bytes| simulation.set_memory_limit(bytes));
-        Ok(Self(Mutex::new(State { simulation, last: None })))
+        Ok(Self(Mutex::new(State { simulation, last: None, was_brief: false })))
     }
 
-    fn step(&self, py: Python, count: usize) -> PyResult<()> {
-        let State { simulation, last } = &mut *self.lock()?;
-        let ending = released(py, |caller| {
-            simulation.set_cancel(caller.cancel.clone());
-            (0..count).try_for_each(|_| simulation.step().map(|step| *last = Some(step)))
-        })?;
-        ending.raised.map_or_else(|| ending.value.map_err(invalid), Err)
+    /// Returns the last row, the number of warnings so far, and the first of these steps to miss its tolerance.
+    fn step<'py>(&self, py: Python<'py>, count: usize) -> PyResult<(Vector<'py>, usize, Option<usize>)> {
+        let state = &mut *self.lock()?;
+        let (done, mut left, began) = (state.simulation.records().len(), count, Instant::now());
+        py.detach(|| {
+            while left > 0 && state.was_brief && (left == count || began.elapsed() < BRIEF) {
+                state.step()?;
+                left -= 1;
+            }
+            Ok::<(), ccp_dynamics::Error>(())
+        })
+        .map_err(invalid)?;
+        if left > 0 {
+            let ending = released(py, |caller| {
+                state.simulation.set_cancel(caller.cancel.clone());
+                (0..left).try_for_each(|_| state.step())
+            });
+            state.simulation.set_cancel(Cancel::default());
+            let ending = ending?;
+            ending.raised.map_or_else(|| ending.value.map_err(invalid), Err)?;
+        }
+        let (simulation, records) = (&state.simulation, state.simulation.records());
+        let missed = (done..records.len()).find(|&row| !records[row].converged);
+        let missed = missed.filter(|_| !simulation.scene().has_budget()).map(|row| row + 1);
+        Ok((series(py, simulation, records.len().saturating_sub(1)), simulation.warnings().len(), missed))
     }
 
-    /// The time, the steps taken, the steps of the scene's duration, and whether it has a budget.
-    fn progress(&self) -> PyResult<(f64, usize, usize, bool)> {
+    /// The time, the steps taken, and the steps of the scene's duration.
+    fn progress(&self) -> PyResult<(f64, usize, usize)> {
         let simulation = &self.lock()?.simulation;
-        let scene = simulation.scene();
-        Ok((simulation.time(), simulation.records().len(), scene.steps(), scene.has_budget()))
+        Ok((simulation.time(), simulation.records().len(), simulation.scene().steps()))
     }
 
-    /// The rows from `first` on.
-    fn series<'py>(&self, py: Python<'py>, first: usize) -> PyResult<Series<'py>> {
-        Ok(series(py, self.lock()?.simulation.records().get(first..).unwrap_or_default()))
+    fn columns(&self) -> PyResult<Vec<String>> {
+        Ok(columns(&self.lock()?.simulation))
+    }
+
+    fn series<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py>> {
+        Ok(series(py, &self.lock()?.simulation, 0))
     }
 
     fn state<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyArray1<f64>>> {
@@ -153,6 +205,10 @@ impl Stepper {
             "masses" => simulation.bodies().iter().map(|body| body.mass()).collect(),
             "joint_positions" => simulation.joint_positions(),
             "joint_speeds" => simulation.joint_speeds(),
+            "stresses" => simulation.stresses().into_flattened(),
+            "joint_forces" => simulation.joint_reactions().iter().flat_map(|own| own.force).collect(),
+            "joint_torques" => simulation.joint_reactions().iter().flat_map(|own| own.torque).collect(),
+            "contacts" => simulation.contacts().iter().flat_map(contact_row).collect(),
             _ => return Err(invalid(format_args!("a simulation has no {name}"))),
         };
         Ok(values.into_pyarray(py))
@@ -201,7 +257,7 @@ impl Stepper {
 
     /// The last step's problem and impulses.
     fn last<'py>(&self, py: Python<'py>) -> PyResult<(Problem, Bound<'py, PyArray1<f64>>)> {
-        let State { simulation, last } = &*self.lock()?;
+        let State { simulation, last, .. } = &*self.lock()?;
         let step = last.as_ref().ok_or_else(|| invalid("this stepper has taken no step yet"))?;
         let problem = simulation.problem_of(step).map_err(invalid)?;
         Ok((Problem(problem), PyArray1::from_slice(py, step.solution().impulses())))

@@ -1,11 +1,16 @@
 //! Spheres and triangles, drawn with a depth buffer.
 
+use resvg::tiny_skia::{self, Pixmap, PixmapPaint, Transform};
+
+use crate::plot::{Axis, colour_bar};
 use crate::style::Color;
 
 /// The longer side in pixels, and the samples per pixel along each side.
 const SIZE: usize = 900;
 const SAMPLES: usize = 2;
 const MARGIN: f64 = 0.04;
+/// The place on the colour ramp of the least value. Below it, shading would not show.
+const DARKEST: f64 = 0.3;
 /// Towards the light, in the camera's frame.
 const LIGHT: Point = [-0.28, 0.75, 0.6];
 
@@ -30,6 +35,11 @@ pub enum Item {
     Triangle([Point; 3]),
 }
 
+/// The colour of this share of the colour bar's range.
+pub fn colour(share: f64) -> Color {
+    Color::ramp(DARKEST + (1.0 - DARKEST) * share)
+}
+
 /// The colour of a face with this normal.
 pub fn shaded(color: Color, normal: Point) -> Color {
     color.mixed(Color::BLACK, 0.55 * (1.0 - dot(normal, LIGHT).max(0.0)))
@@ -38,7 +48,7 @@ pub fn shaded(color: Color, normal: Point) -> Color {
 struct Canvas {
     width: usize,
     height: usize,
-    samples: Vec<(f64, Color)>,
+    samples: Vec<(f32, Color)>,
 }
 
 impl Canvas {
@@ -47,8 +57,11 @@ impl Canvas {
         for y in low[1] as usize..(high[1] as usize + 1).min(self.height) {
             for x in low[0] as usize..(high[0] as usize + 1).min(self.width) {
                 let sample = &mut self.samples[y * self.width + x];
-                *sample =
-                    shade(x as f64 + 0.5, y as f64 + 0.5).filter(|new| new.0 > sample.0).unwrap_or(*sample);
+                if let Some((depth, color)) = shade(x as f64 + 0.5, y as f64 + 0.5)
+                    && depth as f32 > sample.0
+                {
+                    *sample = (depth as f32, color);
+                }
             }
         }
     }
@@ -66,24 +79,30 @@ impl Canvas {
             |p: Point, q: Point, x: f64, y: f64| (q[0] - p[0]) * (y - p[1]) - (q[1] - p[1]) * (x - p[0]);
         let area = side(a, b, c[0], c[1]);
         self.cover(bounds([a, b, c].into_iter()), |x, y| {
-            let weights = [side(b, c, x, y), side(c, a, x, y), side(a, b, x, y)].map(|weight| weight / area);
-            weights.iter().all(|&weight| weight >= -1e-9).then(|| (dot(weights, [a[2], b[2], c[2]]), color))
+            let weights = [side(b, c, x, y) / area, side(c, a, x, y) / area, side(a, b, x, y) / area];
+            (weights[0].min(weights[1]).min(weights[2]) >= -1e-9).then(|| (dot(weights, [a[2], b[2], c[2]]), color))
         });
     }
 
-    fn png(&self) -> Vec<u8> {
+    /// The picture, with the bar to its right.
+    fn png(&self, bar: &Pixmap) -> Vec<u8> {
         let (width, height) = (self.width / SAMPLES, self.height / SAMPLES);
-        let mut image =
-            resvg::tiny_skia::Pixmap::new(width as u32, height as u32).expect("the size is bounded");
-        for (index, pixel) in image.data_mut().chunks_exact_mut(4).enumerate() {
-            let (x, y) = (index % width * SAMPLES, (height - 1 - index / width) * SAMPLES);
-            let mean = (0..SAMPLES * SAMPLES).fold(Color::WHITE, |mean, sample| {
-                let at = (y + sample / SAMPLES) * self.width + x + sample % SAMPLES;
-                mean.mixed(self.samples[at].1, 1.0 / (sample + 1) as f64)
-            });
-            let [red, green, blue] = mean.rgb();
-            pixel.copy_from_slice(&[red, green, blue, 255]);
+        let (whole_width, whole_height) = (width + bar.width() as usize, height.max(bar.height() as usize));
+        let mut image = Pixmap::new(whole_width as u32, whole_height as u32).expect("the size is bounded");
+        image.fill(tiny_skia::Color::WHITE);
+        let lines = image.data_mut().chunks_exact_mut(4 * whole_width).skip((whole_height - height) / 2);
+        for (line, rows) in lines.zip(self.samples.chunks_exact(SAMPLES * self.width).rev()) {
+            for x in 0..width {
+                let mut sums = [0; 3];
+                for sample in 0..SAMPLES * SAMPLES {
+                    let rgb = rows[sample / SAMPLES * self.width + x * SAMPLES + sample % SAMPLES].1.rgb();
+                    (0..3).for_each(|part| sums[part] += usize::from(rgb[part]));
+                }
+                (0..3).for_each(|part| line[4 * x + part] = (sums[part] / (SAMPLES * SAMPLES)) as u8);
+            }
         }
+        let top = (whole_height as i32 - bar.height() as i32) / 2;
+        image.draw_pixmap(width as i32, top, bar.as_ref(), &PixmapPaint::default(), Transform::identity(), None);
         image.encode_png().expect("writing to memory cannot fail")
     }
 }
@@ -94,8 +113,8 @@ fn bounds(points: impl Iterator<Item = Point>) -> (Point, Point) {
     })
 }
 
-/// The picture of the items, scaled to fit.
-pub fn png(items: Vec<(Item, Color)>) -> Vec<u8> {
+/// The picture of the items, scaled to fit, with a bar that reads their [`colour`] on this axis.
+pub fn png(items: Vec<(Item, Color)>, colours: Axis) -> Vec<u8> {
     let (low, high) = bounds(items.iter().flat_map(|(item, _)| match *item {
         Item::Sphere(centre, radius) => [centre, centre.map(|at| at - radius), centre.map(|at| at + radius)],
         Item::Triangle(corners) => corners,
@@ -105,7 +124,7 @@ pub fn png(items: Vec<(Item, Color)>) -> Vec<u8> {
     let [width, height] =
         [0, 1].map(|axis| (extent[axis] * scale + 2.0 * MARGIN * full).clamp(0.1 * full, full) as usize);
     let place = |point: Point| mix(point, scale, low, -scale).map(|at| at + MARGIN * full);
-    let mut canvas = Canvas { width, height, samples: vec![(f64::MIN, Color::WHITE); width * height] };
+    let mut canvas = Canvas { width, height, samples: vec![(f32::MIN, Color::WHITE); width * height] };
     for (item, color) in items {
         match item {
             Item::Sphere(centre, radius) if radius > 0.0 => {
@@ -115,5 +134,5 @@ pub fn png(items: Vec<(Item, Color)>) -> Vec<u8> {
             Item::Triangle(corners) => canvas.triangle(corners.map(place), color),
         }
     }
-    canvas.png()
+    canvas.png(&colour_bar(colours, DARKEST))
 }

@@ -85,7 +85,7 @@ impl Color {
     #[must_use]
     #[doc(hidden)]
     pub fn mixed(self, other: Self, fraction: f64) -> Self {
-        let blend = |a: u8, b: u8| (f64::from(a) + fraction * (f64::from(b) - f64::from(a))).round() as u8;
+        let blend = |a: u8, b: u8| (f64::from(a) + fraction * (f64::from(b) - f64::from(a)) + 0.5) as u8;
         Self(std::array::from_fn(|i| blend(self.0[i], other.0[i])))
     }
 }

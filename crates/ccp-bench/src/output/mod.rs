@@ -219,9 +219,29 @@ impl OutputFolder {
 
     /// Stages `NAME.svg`, `NAME.pdf` and `NAME.png`.
     pub(crate) fn draw(&mut self, name: &str, figure: &Figure) -> Result<(), Error> {
-        let figure = figure.clone().print(self.print);
-        let mut pictures = figure.pictures().into_iter();
-        pictures.try_for_each(|(extension, content)| self.write(&format!("{name}.{extension}"), content))
+        self.draw_all(&[(name.to_owned(), figure)], 1)
+    }
+
+    /// As [`draw`](Self::draw) for each, on up to this many threads.
+    pub(crate) fn draw_all(&mut self, figures: &[(String, &Figure)], threads: usize) -> Result<(), Error> {
+        let print = self.print;
+        let draw = move |own: &[(String, &Figure)]| -> Vec<_> {
+            own.iter().map(|(_, figure)| (*figure).clone().print(print).pictures()).collect()
+        };
+        let mut shares = figures.chunks(figures.len().div_ceil(threads).max(1));
+        let pictures = std::thread::scope(|scope| {
+            let first = shares.next().unwrap_or_default();
+            let others: Vec<_> = shares.map(|own| (own, std::thread::Builder::new().spawn_scoped(scope, move || draw(own)))).collect();
+            let mut pictures = draw(first);
+            for (own, thread) in others {
+                pictures.extend(thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| draw(own)));
+            }
+            pictures
+        });
+        for ((name, _), pictures) in figures.iter().zip(pictures) {
+            pictures.into_iter().try_for_each(|(extension, content)| self.write(&format!("{name}.{extension}"), content))?;
+        }
+        Ok(())
     }
 
     /// As [`draw`](Self::draw), with the figure's data, if it has any, as `NAME.csv`.

@@ -1,9 +1,9 @@
 //! A picture of a scene. Free bodies are coloured by their speed.
 
-use ccp_dynamics::Simulation;
+use ccp_dynamics::{Body, Simulation};
 use ccp_report::solids::{self, Item, Point, dot, mix, shaded};
 
-use crate::plot::Color;
+use crate::plot::{Axis, Color};
 
 const STILL: Color = Color::hex(0xD8DADF);
 
@@ -27,18 +27,18 @@ fn camera(simulation: &Simulation) -> [Point; 3] {
     [right, mix(up, cos, ahead, sin), mix(up, sin, ahead, -cos)]
 }
 
+fn speed(body: &Body) -> f64 {
+    dot(body.velocity(), body.velocity()).sqrt()
+}
+
 /// What faces the camera, in its frame. That leaves out the near walls of a container.
-fn items(simulation: &Simulation) -> Vec<(Item, Color)> {
+fn items(simulation: &Simulation, fastest: f64) -> Vec<(Item, Color)> {
     let axes = camera(simulation);
     let view = |point: Point| axes.map(|axis| dot(axis, point));
-    let speed = |body: &ccp_dynamics::Body| dot(body.velocity(), body.velocity()).sqrt();
-    // Below one step of free fall, a speed is noise.
-    let noise = dot(simulation.gravity(), simulation.gravity()).sqrt() * simulation.scene().step();
-    let fastest = simulation.bodies().iter().map(speed).fold(noise.max(1e-12), f64::max);
     let mut items = Vec::new();
     for surface in simulation.surfaces() {
         let body = &simulation.bodies()[surface.body()];
-        let color = if body.is_free() { Color::ramp(0.3 + 0.7 * speed(body) / fastest) } else { STILL };
+        let color = if body.is_free() { solids::colour(speed(body) / fastest) } else { STILL };
         if let Some((centre, radius)) = surface.sphere() {
             items.push((Item::Sphere(view(centre), radius), color));
             continue;
@@ -69,5 +69,9 @@ fn items(simulation: &Simulation) -> Vec<(Item, Color)> {
 }
 
 pub(super) fn png(simulation: &Simulation) -> Vec<u8> {
-    solids::png(items(simulation))
+    // Below one step of free fall, a speed is noise.
+    let noise = dot(simulation.gravity(), simulation.gravity()).sqrt() * simulation.scene().step();
+    let free = simulation.bodies().iter().filter(|body| body.is_free());
+    let fastest = free.map(speed).fold(noise.max(1e-12), f64::max);
+    solids::png(items(simulation, fastest), Axis::linear("speed").unit("m/s").range(0.0, fastest))
 }

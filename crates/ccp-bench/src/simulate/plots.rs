@@ -180,9 +180,12 @@ pub(super) fn save(run: &Run, out: &mut OutputFolder) -> Result<(), Error> {
         .list(&remarks)
         .link("A picture of the final state", "scene.png")
         .link("The series", "series.csv");
-    for (name, figure, caption) in figures(run) {
-        out.draw(&format!("plots/{name}"), &figure)?;
-        page.figure(&figure, caption);
+    let figures = figures(run);
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let named: Vec<_> = figures.iter().map(|(name, figure, _)| (format!("plots/{name}"), figure)).collect();
+    out.draw_all(&named, run.simulation().options().threads.unwrap_or_else(cores))?;
+    for (_, figure, caption) in &figures {
+        page.figure(figure, caption);
     }
     out.write("report.html", page.to_html())
 }

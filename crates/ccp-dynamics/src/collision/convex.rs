@@ -1,4 +1,4 @@
-//! Contact points of convex solids: parry finds the normal, and clipping finds the patch.
+//! Contact points of convex solids: a search finds the normal, and clipping finds the patch.
 //!
 //! Parry's own manifolds repeat the corners of aligned boxes, give parallel capsules one point, cut
 //! faces at four corners and know no ellipsoid.
@@ -8,6 +8,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 use parry3d_f64::query::details::contact_support_map_support_map;
 use parry3d_f64::shape::SupportMap;
 
+use super::distance::{Corner, parting};
 use super::narrow::{Touch, Wall};
 use crate::geometry::Geometry;
 use crate::math::{Pose, Vector};
@@ -17,12 +18,16 @@ const LEVEL_CAP: f64 = 1e-4;
 /// Two faces whose cosines to the normal differ by less face it equally.
 const SAME_FACING: f64 = 1e-6;
 /// A pair's size is at least this share of its larger solid's.
-const LEAST_SIZE_RATIO: f64 = 1e-3;
-/// Solids that overlap are moved this share of their size apart, where parry's normal is accurate.
-const CLEARANCE: f64 = 0.02;
-/// That is repeated at most so often, until the normal's squared change is below the second.
+const LEAST_SIZE_RATIO: f64 = 1e-4;
+/// Solids that touch or overlap are moved this share of their size apart, to find their normal.
+const CLEARANCE: f64 = 1e-4;
+/// For a first normal they shrink by these shares in turn. From the last but one on, parry is asked too.
+const SHRINKINGS: [f64; 5] = [0.0, 1e-7, 1e-5, 1e-3, 0.1];
+/// The error of a point, over its distance from the smaller solid.
+const POINT_ROUNDING: f64 = 4.0 * f64::EPSILON;
+/// They are moved apart at most so often, until the normal's squared change is below the second.
 const MOST_REFINEMENTS: usize = 16;
-const SETTLED_NORMAL: f64 = 1e-12;
+const SETTLED_NORMAL: f64 = 1e-8;
 /// The cosine from which a face counts as facing the normal, or two edges as parallel.
 const ALIGNED: f64 = 0.9995;
 /// The cosine from which a face can come to face the normal within a step.
@@ -199,51 +204,79 @@ pub(super) fn separation([first, second]: [Solid; 2], normal: Vector) -> f64 {
 
 /// The direction of widest separation, with its gap, where the second solid is swept along `path`.
 ///
-/// GJK and EPA lose the normal of solids that barely touch, as resting ones do. So the second solid
-/// is held a little away along the best direction so far, and GJK runs again; each round can only
-/// widen the separation.
-pub(super) fn nearest([first, second]: [Solid; 2], path: Vector, reach: f64) -> Option<Touch> {
+/// Solids that touch, as resting ones do, have no nearest points to take it from. They shrink until they part, which
+/// gives a direction that is nearly right. Then the second is held a little away along the best direction so far, and
+/// the search runs again; each round can only widen the separation.
+pub(super) fn nearest(solids: [Solid; 2], path: Vector, reach: f64) -> Option<Touch> {
+    let bounds = solids.map(|solid| solid.geometry.bound());
+    // Rounding is least about the smaller solid.
+    let origin = solids[usize::from(bounds[1] < bounds[0])].pose.translation;
+    let solids @ [first, second] = solids.map(|solid| Solid {
+        pose: Pose::from_parts(solid.pose.translation - origin, solid.pose.rotation),
+        ..solid
+    });
     let rounding = first.geometry.rounding() + second.geometry.rounding();
     let separation = |normal: Vector| {
         normal.dot(second.farthest(-normal) - first.farthest(normal)) + normal.dot(path).min(0.0)
     };
-    let mut normal = (second.pose.translation - first.pose.translation).normalize_or(Vector::X);
+    let offset = second.pose.translation - first.pose.translation;
+    let mut normal = offset.normalize_or(Vector::X);
     if separation(normal) > reach + rounding {
         return None;
     }
-    let bounds = [first.geometry.bound(), second.geometry.bound()];
     let size = bounds[0].min(bounds[1]).max(LEAST_SIZE_RATIO * bounds[0].max(bounds[1]));
-    let (clearance, scale) = (CLEARANCE * size, WORKING_SIZE / size);
-    let query = |shift: Vector| {
-        let mut relative =
-            first.pose.inv_mul(&Pose::from_parts(second.pose.translation + shift, second.pose.rotation));
-        relative.translation *= scale;
-        contact_support_map_support_map(
-            &relative,
-            &Scaled(first.geometry, Vector::ZERO, scale),
-            &Scaled(second.geometry, second.pose.rotation.inverse() * path, scale),
-            f64::MAX,
-        )
-        .map(|found| (first.pose.rotation * found.normal1, second.pose * (found.point2 / scale)))
-        .filter(|(normal, point)| normal.is_normalized() && point.is_finite())
+    let error = POINT_ROUNDING * (bounds[0] + bounds[1] + offset.length() + path.length());
+    let search = |start: Vector, shift: Vector, shrinking: f64| {
+        let lowest = |along: Vector| {
+            let [near, far] = [(0, along), (1, -along)].map(|(side, towards)| {
+                let share = shrinking * size / bounds[side].max(size);
+                solids[side].farthest(towards).lerp(solids[side].pose.translation, share)
+            });
+            let far = if along.dot(path) < 0.0 { far + path } else { far };
+            Corner { difference: far + shift - near, second: far }
+        };
+        parting(lowest, start, error)
     };
+    let parted = SHRINKINGS.iter().find_map(|&share| Some((share, search(normal, Vector::ZERO, share)?)));
     let mut point = second.farthest(-normal);
-    if let Some(found) =
-        query(Vector::ZERO).filter(|found| separation(found.0) >= separation(normal) - clearance)
-    {
-        (normal, point) = found;
+    let is_deep = parted.is_none_or(|(share, _)| share >= SHRINKINGS[SHRINKINGS.len() - 2]);
+    let deepest = is_deep.then(|| by_parry(solids, path, size)).flatten();
+    let mut gap = if parted.is_some() { f64::NEG_INFINITY } else { separation(normal) };
+    for found in parted.map(|own| own.1).into_iter().chain(deepest) {
+        let own = separation(found.0);
+        if own > gap {
+            (gap, (normal, point)) = (own, found);
+        }
     }
+    let clearance = CLEARANCE * size;
     for _ in 0..MOST_REFINEMENTS {
-        let shift = clearance - separation(normal);
-        let Some(found) = (shift > 0.0).then(|| query(normal * shift)).flatten() else { break };
-        let change = found.0.distance_squared(normal);
-        (normal, point) = found;
+        let found = (gap < clearance).then(|| search(normal, normal * (clearance - gap), 0.0)).flatten();
+        let Some(found) = found else { break };
+        let (own, change) = (separation(found.0), found.0.distance_squared(normal));
+        if own < gap - clearance * SETTLED_NORMAL - error {
+            break;
+        }
+        (gap, (normal, point)) = (own, found);
         if change < SETTLED_NORMAL {
             break;
         }
     }
-    let gap = separation(normal) - rounding;
-    (gap <= reach).then(|| Touch { normal, point: point - normal * second.geometry.rounding(), gap })
+    let point = origin + point - normal * second.geometry.rounding();
+    (gap - rounding <= reach).then_some(Touch { normal, point, gap: gap - rounding })
+}
+
+/// The normal and the second solid's point of a deep overlap, by parry's expanding polytope.
+fn by_parry([first, second]: [Solid; 2], path: Vector, size: f64) -> Option<(Vector, Vector)> {
+    let (mut relative, scale) = (first.pose.inv_mul(&second.pose), WORKING_SIZE / size);
+    relative.translation *= scale;
+    contact_support_map_support_map(
+        &relative,
+        &Scaled(first.geometry, Vector::ZERO, scale),
+        &Scaled(second.geometry, second.pose.rotation.inverse() * path, scale),
+        f64::MAX,
+    )
+    .map(|found| (first.pose.rotation * found.normal1, second.pose * (found.point2 / scale)))
+    .filter(|(normal, point)| normal.is_normalized() && point.is_finite())
 }
 
 /// Reduces a face to the edge that lies farthest `towards`.

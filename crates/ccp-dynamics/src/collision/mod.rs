@@ -4,8 +4,11 @@ mod aim;
 mod broad;
 mod contact;
 mod convex;
+mod distance;
 mod narrow;
 mod pair;
+#[cfg(test)]
+mod tests;
 mod travel;
 
 use self::broad::{Ball, Neighbours};

@@ -17,6 +17,17 @@ from ._problem import Problem
 from ._simulate import as_series, scene_source
 from ._spec import solve_spec
 
+_STATES = np.array(["open", "sticking", "sliding"])
+_CONTACT: list[Any] = [
+    ("bodies", np.int64, 2),
+    ("point", np.float64, 3),
+    ("normal", np.float64, 3),
+    ("gap", np.float64),
+    ("force", np.float64, 3),
+    ("torque", np.float64, 3),
+    ("state", _STATES.dtype),
+]
+
 
 def _triple(name: str, values: ArrayLike) -> list[float]:
     array = np.asarray(values, dtype=np.float64)
@@ -54,6 +65,7 @@ class Stepper:
     def _open(self, source: Any, checkpoint: str, limits: str) -> None:
         self._native, self._limits = _core.Stepper(source, checkpoint, limits), limits
         self._warned, self._has_missed = 0, False
+        self._row = np.dtype((np.record, [(name, np.float64) for name in self._native.columns()]))
 
     @classmethod
     def from_checkpoint(
@@ -82,17 +94,17 @@ class Stepper:
 
         The first fault of each kind, and the first step that misses its tolerance, give a `RuntimeWarning`.
         """
-        require_counts(1, count=count)
-        _, done, _, has_budget = self._native.progress()
-        self._native.step(count)
-        records, messages = as_series(*self._native.series(done)), self.warnings[self._warned :]
-        self._warned += len(messages)
-        if not (has_budget or self._has_missed or records["converged"].all()):
-            self._has_missed = True
-            messages.append(f"step {done + 1 + records['converged'].argmin()} missed its tolerance")
-        for message in messages:
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
-        last: np.record = records[-1]
+        if count < 1:
+            require_counts(1, count=count)
+        values, faults, missed = self._native.step(count)
+        if faults > self._warned or (missed and not self._has_missed):
+            messages, self._warned = self.warnings[self._warned :], faults
+            if missed and not self._has_missed:
+                self._has_missed = True
+                messages.append(f"step {missed} missed its tolerance")
+            for message in messages:
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+        last: np.record = np.frombuffer(values, self._row)[0]
         return last
 
     @property
@@ -108,13 +120,13 @@ class Stepper:
     @property
     def finished(self) -> bool:
         """Whether the scene's duration is reached. Further steps are allowed."""
-        _, done, steps, _ = self._native.progress()
+        _, done, steps = self._native.progress()
         return done >= steps
 
     @property
     def series(self) -> np.recarray:
         """A record for each step so far."""
-        return as_series(*self._native.series(0))
+        return as_series(self._native.columns(), self._native.series())
 
     @property
     def warnings(self) -> list[str]:
@@ -170,6 +182,36 @@ class Stepper:
     def joint_speeds(self) -> NDArray[np.float64]:
         """The rates of the `joint_positions`."""
         return self._state("joint_speeds")
+
+    @property
+    def joint_forces(self) -> NDArray[np.float64]:
+        """The force of each joint on its second body, in the last solve."""
+        return self._state("joint_forces", 3)
+
+    @property
+    def joint_torques(self) -> NDArray[np.float64]:
+        """The torque that goes with each of the `joint_forces`, about the joint's anchor."""
+        return self._state("joint_torques", 3)
+
+    @property
+    def contacts(self) -> np.recarray:
+        """A record for each contact, open ones within reach included, with the forces of the last solve.
+
+        `bodies` are two rows of the other arrays. The `normal` points from the first to the second, on which `force`
+        and `torque` act at `point`. `gap` is negative in an overlap. `state` is "open", "sticking" or "sliding".
+        """
+        bodies, point, normal, gap, force, torque, state = np.hsplit(self._state("contacts", 16), [2, 5, 8, 9, 12, 15])
+        fields = (bodies, point, normal, gap[:, 0], force, torque, _STATES[state[:, 0].astype(int)])
+        contacts = np.recarray(len(gap), _CONTACT)
+        for (name, *_), values in zip(_CONTACT, fields, strict=True):
+            contacts[name] = values
+        contacts.flags.writeable = False
+        return contacts
+
+    @property
+    def stresses(self) -> NDArray[np.float64]:
+        """Each free body's mean stress from its contacts, as xx, yy, zz, xy, yz, xz. Tension is positive."""
+        return self._state("stresses", 6)
 
     def body(self, name: int | str) -> int:
         """A body's row in the arrays."""

@@ -32,11 +32,14 @@ pub(super) fn pdf(tree: &Tree) -> Vec<u8> {
 
 /// `scale` is the size in print of a figure's pixel, in points.
 pub(super) fn png(tree: &Tree, scale: f64) -> Vec<u8> {
-    let zoom = ZOOM * (SCREEN / scale) as f32;
+    image(tree, ZOOM * (SCREEN / scale) as f32).encode_png().expect("encoding into memory cannot fail")
+}
+
+pub(super) fn image(tree: &Tree, zoom: f32) -> Pixmap {
     let [width, height] =
         [tree.size().width(), tree.size().height()].map(|length| (length * zoom).round() as u32);
     let mut image = Pixmap::new(width, height).expect("a figure has a size");
     image.fill(resvg::tiny_skia::Color::WHITE);
     resvg::render(tree, Transform::from_scale(zoom, zoom), &mut image.as_mut());
-    image.encode_png().expect("encoding into memory cannot fail")
+    image
 }

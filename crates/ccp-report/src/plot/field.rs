@@ -18,6 +18,8 @@ pub struct Field {
     values: Vec<f64>,
     filled: bool,
     contours: usize,
+    /// The place on the colour ramp at which its bar starts.
+    pub(super) darkest: f64,
 }
 
 impl Field {
@@ -32,7 +34,7 @@ impl Field {
     ) -> Self {
         let (xs, ys): (Vec<f64>, Vec<f64>) = (xs.into_iter().collect(), ys.into_iter().collect());
         let values = grid(&xs, &ys).map(|(x, y)| value(x, y)).collect();
-        Self { scale, xs, ys, values, filled: true, contours: 0 }
+        Self { scale, xs, ys, values, filled: true, contours: 0, darkest: 0.0 }
     }
 
     /// Adds this many contour lines, evenly spaced on the scale.
@@ -84,7 +86,7 @@ impl Field {
             let edge = |shade: usize| height(shade as f64 / SHADES as f64);
             canvas.0.push(Mark::Tiles(
                 vec![Rect { top: edge(shade + 1), bottom: edge(shade), ..bar }],
-                color(shade),
+                Color::ramp(self.darkest + (1.0 - self.darkest) * (shade as f64 + 0.5) / SHADES as f64),
             ));
         }
         canvas.frame(bar);

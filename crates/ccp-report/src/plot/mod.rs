@@ -10,6 +10,7 @@
 //! ```
 
 mod axis;
+mod bar;
 mod canvas;
 mod convert;
 mod field;
@@ -25,6 +26,7 @@ mod series;
 mod svg;
 
 pub use axis::Axis;
+pub(crate) use bar::colour_bar;
 pub use figure::Figure;
 pub use print::Print;
 pub use series::Series;
