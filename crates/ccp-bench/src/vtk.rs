@@ -8,8 +8,9 @@ pub(crate) fn array(
     components: usize,
     values: impl Iterator<Item = impl Display>,
 ) -> String {
-    let mut text =
-        format!("<DataArray type=\"{kind}\" Name=\"{name}\" NumberOfComponents=\"{components}\" format=\"ascii\">\n");
+    let mut text = format!(
+        "<DataArray type=\"{kind}\" Name=\"{name}\" NumberOfComponents=\"{components}\" format=\"ascii\">\n"
+    );
     for (index, value) in values.enumerate() {
         write!(text, "{}{value}", if index == 0 { "" } else { " " }).expect("a string has room");
     }

@@ -10,7 +10,7 @@ use crate::simulation::Simulation;
 use crate::sites::Placement;
 use crate::spec::JointKind;
 use crate::world::Load;
-use crate::{divided, lead};
+use crate::{divided, events, lead};
 
 impl Simulation {
     /// The place in [`bodies`](Self::bodies) of the first body of this name.
@@ -72,7 +72,9 @@ impl Simulation {
         let mut expected = world.twists();
         if let Some(mut pace) = self.pace.clone() {
             pace.find_grains(&world, &contacts);
-            let length = divided::next_length(&world, &pace, &mut contacts, world.interval);
+            events::assign_roles(&world, &pace, &mut contacts, &pace.now);
+            let longest = events::longest_substep(&world, &pace, &contacts);
+            let length = divided::next_length(&world, &pace, &contacts, longest, world.interval);
             [_, expected] = divided::open(&mut world, &pace, self.time(), length);
             lead::foresee(&world, &self.detector, &pace, &mut contacts, &expected);
         }

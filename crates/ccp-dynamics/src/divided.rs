@@ -6,7 +6,7 @@
 use crate::body::{Body, Twist};
 use crate::collision::{Contact, Outlook, Role};
 use crate::error::Result;
-use crate::events;
+use crate::events::{self, assign_roles};
 use crate::length::{Length, change_for};
 use crate::linkage::LinkImpulses;
 use crate::math::Vector;
@@ -27,8 +27,9 @@ const MOST_TRIES: f64 = 300.0;
 const STRAINED_SHARE: f64 = 0.03;
 /// What is left of it then goes in substeps of this share of a step, whatever their error.
 const FORCED_SUBSTEP: f64 = 1.0 / 32.0;
-/// No substep is shorter than this share of a step.
+/// No substep is shorter than this share of a step. One that should be counts as the second number of tries.
 const LEAST_SUBSTEP: f64 = 1e-12;
+const COST_OF_LEAST: usize = 500;
 
 /// All that a substep changes.
 struct Saved {
@@ -62,14 +63,9 @@ fn steady_part(new: Twist, old: Twist) -> Twist {
     Twist { velocity: part(new.velocity, old.velocity), spin: part(new.spin, old.spin) }
 }
 
-fn assign_roles(world: &World, pace: &Pace, contacts: &mut [Contact], twists: &[Twist]) {
-    contacts.iter_mut().for_each(|contact| contact.role = events::role(world, pace, contact, twists));
-}
-
 /// The length of the next substep, with this much of the step left.
-pub(crate) fn next_length(world: &World, pace: &Pace, contacts: &mut [Contact], left: f64) -> f64 {
-    assign_roles(world, pace, contacts, &pace.now);
-    let longest = pace.length.proposal.min(events::longest_substep(world, pace, contacts));
+pub(crate) fn next_length(world: &World, pace: &Pace, contacts: &[Contact], longest: f64, left: f64) -> f64 {
+    let longest = pace.length.proposal.min(longest);
     let even = left / (left / longest * (1.0 - LEAST_SUBSTEP)).ceil().max(1.0);
     even.min(events::time_to_first_impact(world, pace, contacts))
 }
@@ -134,7 +130,7 @@ impl Simulation {
         let (world, pace, contacts) = self.parts();
         let most_tries =
             MOST_TRIES / world.accuracy.sqrt() * if pace.is_strained { STRAINED_SHARE } else { 1.0 };
-        let (mut done, mut strained_at) = (0.0, None);
+        let (mut done, mut strained_at, mut at_least) = (0.0, None, 0);
         pace.find_grains(world, contacts);
         if std::mem::take(&mut pace.is_jolted) {
             let jolts_a_joint = events::jolts_a_joint(world, pace);
@@ -144,27 +140,29 @@ impl Simulation {
             let later = (tally.record.substeps + tally.record.impacts > 0).then(|| self.save());
             let (left, mut cut) = (interval - done, f64::INFINITY);
             loop {
-                let is_strained = (tally.record.substeps + tally.record.rejected) as f64 >= most_tries;
+                let tries = (tally.record.substeps + tally.record.rejected + COST_OF_LEAST * at_least) as f64;
                 let (world, pace, contacts) = self.parts();
                 pace.find_grains(world, contacts);
                 pace.is_jolted = false;
+                assign_roles(world, pace, contacts, &pace.now);
+                let longest = events::longest_substep(world, pace, contacts);
+                let is_strained = strained_at.is_some() || tries >= most_tries || left > longest * most_tries;
                 if is_strained {
                     strained_at.get_or_insert(done);
                     pace.is_grain = world.bodies.iter().map(Body::is_free).collect();
+                    assign_roles(world, pace, contacts, &pace.now);
                 }
-                let wanted = next_length(world, pace, contacts, left).min(cut);
+                let wanted = next_length(world, pace, contacts, longest, left).min(cut);
                 let least = interval * if is_strained { FORCED_SUBSTEP } else { LEAST_SUBSTEP };
                 let is_last = wanted.max(least) >= left - interval * LEAST_SUBSTEP;
                 let length = if is_last { left } else { wanted.max(least) };
                 let end = if is_last { number as f64 * interval } else { begin + done + length };
+                at_least += usize::from(wanted <= least);
                 let span = Span { end, length, is_forced: is_strained || wanted <= least };
                 let Verdict::Rejected(share, is_error) = self.substep(begin + done, span, tally)? else {
                     done = if is_last { interval } else { done + length };
                     break;
                 };
-                if DBG.with(|d| *d) {
-                    eprintln!("    REJ h {length:.3e} {share} {is_error}");
-                }
                 let next = if is_error { Length::new(share * length) } else { self.parts().1.length };
                 self.restore(later.as_ref().unwrap_or(first));
                 (cut, tally.record.rejected) = (share * length, tally.record.rejected + 1);
@@ -299,12 +297,6 @@ impl Simulation {
         let is_quiet = foreseen_error <= QUIET
             && bearing(contacts) == bore
             && events::is_uneventful(world, pace, contacts, [mean, &foreseen], QUIET);
-        if DBG.with(|d| *d) {
-            eprintln!(
-                "t {start:.9} h {length:.3e} fe {foreseen_error:.3} g {of_grains:.3} quiet {is_quiet} {:?}",
-                pace.length
-            );
-        }
         let (mut error, mut closing) = (foreseen_error, None);
         if is_quiet {
             (pace.now, pace.trend, pace.owed) = (foreseen, first, 0.5 * length);
@@ -313,15 +305,13 @@ impl Simulation {
             let (world, pace, _) = self.parts();
             let change = |body: usize| (last[body] - first[body]) * length;
             error = pace.error(world, &solved.0.twists, change);
-            if DBG.with(|d| *d) {
-                eprintln!("    err {error:.3}");
-            }
             if error > 1.0 && !is_forced {
                 return Ok(Verdict::Rejected(change_for(error), true));
             }
             // The acceleration of a jump that was let pass says nothing of the next substep.
             let is_smooth = |body: usize| {
-                world.bodies[body].speed_of(change(body)) <= pace.tolerance(world, body, mean[body])
+                world.weights[body] * world.bodies[body].speed_of(change(body))
+                    <= pace.tolerance(world, body, mean[body])
             };
             let is_telling = pace.length.is_telling(length);
             let trend = |body: usize| match is_smooth(body) {
@@ -379,4 +369,3 @@ impl Simulation {
         Ok(((solved, own), last))
     }
 }
-thread_local!(static DBG: bool = std::env::var("DBG").is_ok());

@@ -39,7 +39,7 @@ pub(crate) fn impact_speed(world: &World, pace: &Pace, contact: &Contact, twists
 }
 
 /// The role of a contact between bodies that move by `twists`.
-pub(crate) fn role(world: &World, pace: &Pace, contact: &Contact, twists: &[Twist]) -> Role {
+fn role(world: &World, pace: &Pace, contact: &Contact, twists: &[Twist]) -> Role {
     if !contact.ends().into_iter().any(|end| pace.follows(world, end)) {
         Role::Plain
     } else if !is_closed(world, contact) {
@@ -49,6 +49,10 @@ pub(crate) fn role(world: &World, pace: &Pace, contact: &Contact, twists: &[Twis
     } else {
         Role::Closed
     }
+}
+
+pub(crate) fn assign_roles(world: &World, pace: &Pace, contacts: &mut [Contact], twists: &[Twist]) {
+    contacts.iter_mut().for_each(|contact| contact.role = role(world, pace, contact, twists));
 }
 
 /// Whether the velocities break a joint, as those of the start or of a program may.

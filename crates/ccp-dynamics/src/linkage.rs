@@ -152,16 +152,15 @@ fn drop_implied(world: &World, singles: &mut Vec<Single>, impulses: &LinkImpulse
 }
 
 fn spring_single(world: &World, spring: &Spring, index: usize, expected: &[Twist]) -> Single {
-    let (row, step, kick) = (spring.row(&world.bodies), world.reach.step, world.kick());
+    let (row, step) = (spring.row(&world.bodies), world.reach.step);
     let single = Single::bilateral(&spring.link, row, 0.0, (index, 0));
     if world.stage == Stage::Fixed {
         let (offset, compliance) = spring.offset_and_compliance(&world.bodies, step, world.scheme);
         return Single { offset, compliance, ..single };
     }
-    let passed = if let Stage::Opening { owed } = world.stage { owed / kick } else { 1.0 };
     let twists = spring.link.bodies.map(|end| expected[end]);
-    let (known, compliance) = spring.impulse_and_compliance(&world.bodies, twists, [step, kick, passed]);
-    Single { offset: -row.rate(spring.link.twists(&world.bodies)), compliance, known, ..single }
+    let [known, offset, compliance] = spring.impulse_and_row(&world.bodies, twists, step, world.stage);
+    Single { offset, compliance, known, ..single }
 }
 
 impl Linkage {

@@ -124,7 +124,8 @@ impl Pace {
         let error = |index: usize| {
             let body = &world.bodies[index];
             let jump = SLOPS_ALLOWED * world.slop(body, body) / world.reach.step;
-            body.speed_of(difference(index)) / (self.tolerance(world, index, twists[index]) + jump)
+            world.weights[index] * body.speed_of(difference(index))
+                / (self.tolerance(world, index, twists[index]) + jump)
         };
         self.followed(world).map(error).fold(0.0, f64::max)
     }

@@ -20,6 +20,10 @@ const FURTHER_ITERATIONS: usize = 2000;
 const FURTHER_AIM: f64 = 0.3;
 /// A pile gets this many sweeps at an accuracy of 1, and more by its inverse root.
 const PILE_SWEEPS: f64 = 2.0;
+/// Its forces are off by about its residual. Above this many times the accuracy, it gets the second number of times
+/// as many sweeps again.
+const FOR_FORCES: f64 = 10.0;
+const FURTHER_SWEEPS: usize = 8;
 /// Data within this factor of its rounding is only rounding.
 const ONLY_ROUNDING: f64 = 1e3;
 
@@ -47,10 +51,6 @@ pub(crate) struct Settings {
     /// The accuracy, if that decides how well a step is solved.
     accuracy: Option<f64>,
     pub(crate) warm_start: bool,
-}
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
 }
 
 impl Settings {
@@ -127,25 +127,35 @@ impl Settings {
                 || solution.status() == Status::Stalled && solution.residual() <= need.rounding * unit();
             return Ok(Answer { iterations: solution.iterations(), is_converged, solution });
         };
-        let first = match self.sweeps.as_mut().filter(|_| need.is_dense) {
-            Some(sweeps) => {
-                let most = (knob("SWEEPS", PILE_SWEEPS) / accuracy.sqrt()) as usize;
-                solve_within(sweeps, problem, start, tolerance.max(knob("PTOL", 1.0) * accuracy), Some(most))?
-            }
-            None => solve_within(&mut self.session, problem, start, tolerance, Some(FIRST_ITERATIONS))?,
+        let mut iterations = 0;
+        let mut solve = |session: &mut Session, start: &[f64], tolerance: f64, most: usize| {
+            solve_within(session, problem, start, tolerance, Some(most))
+                .inspect(|own| iterations += own.iterations())
         };
-        let mut answer = Answer { iterations: first.iterations(), is_converged: true, solution: first };
-        if answer.solution.is_converged() || answer.solution.status() == Status::Interrupted {
-            return Ok(answer);
+        let goes_on = |solution: &Solution, aim: f64| {
+            solution.status() != Status::Interrupted
+                && (solution.residual() > aim || solution.residual().is_nan())
+        };
+        let mut solution = match self.sweeps.as_mut().filter(|_| need.is_dense) {
+            Some(sweeps) => {
+                let (most, aim) = ((PILE_SWEEPS / accuracy.sqrt()) as usize, tolerance.max(accuracy));
+                let (first, for_forces) = (solve(sweeps, start, aim, most)?, aim * FOR_FORCES);
+                match goes_on(&first, for_forces) {
+                    true => solve(sweeps, first.impulses(), for_forces, FURTHER_SWEEPS * most)?,
+                    false => first,
+                }
+            }
+            None => solve(&mut self.session, start, tolerance, FIRST_ITERATIONS)?,
+        };
+        let mut enough = tolerance.max(accuracy);
+        if goes_on(&solution, enough) {
+            enough = enough.max(need.allowed.max(need.rounding) * unit());
         }
-        let enough = accuracy.max(need.allowed.max(need.rounding) * unit());
-        if answer.solution.residual() > enough || answer.solution.residual().is_nan() {
-            let (best, aim) = (answer.solution.impulses(), FURTHER_AIM * enough);
-            answer.solution = solve_within(&mut self.session, problem, best, aim, Some(FURTHER_ITERATIONS))?;
-            answer.iterations += answer.solution.iterations();
-            answer.is_converged = answer.solution.residual() <= enough;
+        if goes_on(&solution, enough) {
+            solution =
+                solve(&mut self.session, solution.impulses(), FURTHER_AIM * enough, FURTHER_ITERATIONS)?;
         }
-        Ok(answer)
+        Ok(Answer { is_converged: solution.residual() <= enough, iterations, solution })
     }
 }
 

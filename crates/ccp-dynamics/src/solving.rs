@@ -109,8 +109,7 @@ impl Simulation {
         let grains = self.pace.iter().flat_map(|pace| &pace.is_grain).filter(|&&is_grain| is_grain).count();
         let is_pile = grains > FEW as usize;
         let pairs = || contacts.chunk_by(|a, b| a.bodies == b.bodies).count();
-        let is_dense =
-            is_pile && pairs() > grains + crate::settings::knob("CYCLES", MOST_CYCLES as f64) as usize;
+        let is_dense = is_pile && pairs() > grains + MOST_CYCLES;
         let share = if is_pile { GRAIN_OVERLAP * world.accuracy } else { world.slop_share };
         let allowed = share * world.thinnest / world.interval;
         Need { rounding: ROUNDING * (speed + length / world.interval), allowed, is_dense }
@@ -214,9 +213,7 @@ impl Simulation {
                 links.get_or_insert_with(|| self.link_impulses.clone()),
             );
             if let Some(pace) = &self.pace {
-                unposed
-                    .iter_mut()
-                    .for_each(|contact| contact.role = events::role(world, pace, contact, &pace.now));
+                events::assign_roles(world, pace, &mut unposed, &pace.now);
             }
             contacts.append(&mut unposed);
             contacts.sort_by_key(|contact| contact.key);

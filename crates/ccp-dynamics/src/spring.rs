@@ -4,6 +4,7 @@ use crate::body::{Body, Twist};
 use crate::error::{Result, non_negative, require};
 use crate::link::{Link, Row, anchor_pair};
 use crate::spec::{Scheme, SpringSpec};
+use crate::stage::Stage;
 
 /// The row's inertia is at least this share of the bodies', which keeps its compliance finite.
 const LEAST_INERTIA: f64 = 1e-9;
@@ -45,31 +46,43 @@ impl Spring {
         (force / implicit, 1.0 / (step * implicit))
     }
 
-    /// In a substep: the impulse of the state before the solve, and the compliance of a row that answers any change of rate.
+    /// In a substep: the impulse that goes into k, and its row's entry of b and compliance.
     ///
-    /// The stiffness acts on the mean of the last, this and the next length (Newmark's β = ¼), which is stable and keeps
-    /// the energy. The damper acts on the rate after the share `passed` of the kick, and later if it is stiff.
-    pub(crate) fn impulse_and_compliance(
+    /// The stiffness acts on the mean of the last, this and the next length (Newmark's β = ¼), which keeps the energy.
+    /// The damper acts on the rate at the instant of the solve. Where the substep is too long for either, that turns
+    /// into the implicit Euler step, which leaves no ringing.
+    pub(crate) fn impulse_and_row(
         &self,
         bodies: &[Body],
         expected: [Twist; 2],
-        [step, kick, passed]: [f64; 3],
-    ) -> (f64, f64) {
-        let (row, k, c) = (self.row(bodies), self.stiffness, self.damping);
+        step: f64,
+        stage: Stage,
+    ) -> [f64; 3] {
+        let (row, k, c, kick) = (self.row(bodies), self.stiffness, self.damping, stage.kick(step));
         let later = self.link.stretch(self.link.moved(bodies, expected, step), self.rest_length);
         let curvature = later.value - row.value - step * row.rate(expected);
-        let free =
-            (0..2).map(|side| (&bodies[self.link.bodies[side]], side)).filter(|(body, _)| body.is_free());
-        let mobility = |(body, side): (&Body, usize)| {
+        let mobility = |side: usize| {
+            let body = &bodies[self.link.bodies[side]];
             let lever = body.to_principal(row.angular[side]);
-            body.mass().recip() + lever.dot(lever / body.kind.inertia)
+            if body.is_free() { body.mass().recip() + lever.dot(lever / body.kind.inertia) } else { 0.0 }
         };
-        let mobility: f64 = free.map(mobility).sum();
-        let stiff = (step * c * mobility).powi(2);
-        let share = passed + (1.0 - passed) * stiff / (1.0 + stiff);
-        let inertia = (0.25 * step * step * k + kick * share * c).max(LEAST_INERTIA / mobility);
-        let force = k * (row.value + 0.5 * curvature) + c * row.rate(self.link.twists(bodies));
-        (-kick * force, inertia.recip())
+        let mobility = mobility(0) + mobility(1);
+        let implicit_share = |ratio: f64| 1.0 - (1.0 + ratio * ratio).recip();
+        let (of_spring, of_damper) =
+            (implicit_share(0.25 * step * step * k * mobility), implicit_share(step * c * mobility));
+        let (passed, ahead) =
+            if let Stage::Opening { owed } = stage { (owed / kick, curvature) } else { (1.0, 0.0) };
+        let rate = row.rate(self.link.twists(bodies));
+        let stretch = row.value + (1.0 - of_spring) * 0.5 * curvature + of_spring * (step * rate + ahead);
+        let inertia = k * step * ((1.0 - of_spring) * 0.25 * step + of_spring * kick)
+            + c * kick * (passed + (1.0 - passed) * of_damper);
+        let (impulse, compliance) =
+            (-kick * (k * stretch + c * rate), inertia.max(LEAST_INERTIA / mobility).recip());
+        // The force goes where it makes the smaller free velocity, which the solve's residual is measured against.
+        match compliance > mobility {
+            true => [impulse, -rate, compliance],
+            false => [0.0, -rate - impulse * compliance, compliance],
+        }
     }
 
     /// Its energy at the length that it had `ago` seconds back, to first order.

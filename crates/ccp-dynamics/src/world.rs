@@ -66,8 +66,9 @@ pub(crate) struct World {
     /// The share of the restitution that the solve at hand applies.
     pub(crate) bounce: f64,
     pub(crate) is_relaxed: bool,
-    /// See [`crowd::peers`] and [`loops::groups`].
+    /// See [`crowd::peers`], [`crowd::weights`] and [`loops::groups`].
     pub(crate) peers: Vec<u32>,
+    pub(crate) weights: Vec<f64>,
     pub(crate) loops: Vec<Vec<usize>>,
     /// The named bodies that are not free, whose forces the series holds.
     pub(crate) gauges: Vec<usize>,
@@ -153,6 +154,7 @@ impl World {
             bounce: 1.0,
             is_relaxed: scene.model().parse() == Ok(Model::Relaxed),
             peers: crowd::peers(&bodies),
+            weights: crowd::weights(&bodies, &joints),
             loops: loops::groups(&joints, &bodies),
             gauges: (0..bodies.len()).filter(is_gauge).collect(),
             first_dof: bodies.iter().map(|body| body.is_free().then(|| dofs.next()).flatten()).collect(),

@@ -127,7 +127,8 @@ impl State {
 
 /// Its bodies, point, normal, gap, force and torque, then 0, 1 or 2 for open, sticking or sliding.
 fn contact_row(contact: &ContactForce) -> Vec<f64> {
-    let state = f64::from(contact.state != ContactState::Open) + f64::from(contact.state == ContactState::Sliding);
+    let state =
+        f64::from(contact.state != ContactState::Open) + f64::from(contact.state == ContactState::Sliding);
     let ContactForce { point, normal, gap, force, torque, .. } = contact;
     [&contact.bodies.map(|body| body as f64)[..], point, normal, &[*gap], force, torque, &[state]].concat()
 }

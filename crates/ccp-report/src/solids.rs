@@ -80,7 +80,8 @@ impl Canvas {
         let area = side(a, b, c[0], c[1]);
         self.cover(bounds([a, b, c].into_iter()), |x, y| {
             let weights = [side(b, c, x, y) / area, side(c, a, x, y) / area, side(a, b, x, y) / area];
-            (weights[0].min(weights[1]).min(weights[2]) >= -1e-9).then(|| (dot(weights, [a[2], b[2], c[2]]), color))
+            (weights[0].min(weights[1]).min(weights[2]) >= -1e-9)
+                .then(|| (dot(weights, [a[2], b[2], c[2]]), color))
         });
     }
 
@@ -102,7 +103,14 @@ impl Canvas {
             }
         }
         let top = (whole_height as i32 - bar.height() as i32) / 2;
-        image.draw_pixmap(width as i32, top, bar.as_ref(), &PixmapPaint::default(), Transform::identity(), None);
+        image.draw_pixmap(
+            width as i32,
+            top,
+            bar.as_ref(),
+            &PixmapPaint::default(),
+            Transform::identity(),
+            None,
+        );
         image.encode_png().expect("writing to memory cannot fail")
     }
 }

@@ -231,15 +231,20 @@ impl OutputFolder {
         let mut shares = figures.chunks(figures.len().div_ceil(threads).max(1));
         let pictures = std::thread::scope(|scope| {
             let first = shares.next().unwrap_or_default();
-            let others: Vec<_> = shares.map(|own| (own, std::thread::Builder::new().spawn_scoped(scope, move || draw(own)))).collect();
+            let others: Vec<_> = shares
+                .map(|own| (own, std::thread::Builder::new().spawn_scoped(scope, move || draw(own))))
+                .collect();
             let mut pictures = draw(first);
             for (own, thread) in others {
-                pictures.extend(thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| draw(own)));
+                pictures
+                    .extend(thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| draw(own)));
             }
             pictures
         });
         for ((name, _), pictures) in figures.iter().zip(pictures) {
-            pictures.into_iter().try_for_each(|(extension, content)| self.write(&format!("{name}.{extension}"), content))?;
+            pictures
+                .into_iter()
+                .try_for_each(|(extension, content)| self.write(&format!("{name}.{extension}"), content))?;
         }
         Ok(())
     }

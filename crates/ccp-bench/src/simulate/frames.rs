@@ -42,7 +42,8 @@ pub(super) fn frame(simulation: &Simulation) -> String {
         array("Float32", name, size, values.map(single))
     };
     let of_contacts = |name, size: usize, of: fn(&ContactForce) -> Vec<f64>| {
-        let values = zeros(size * points.len()).chain(contacts.iter().flat_map(|contact| of(contact).repeat(2)));
+        let values =
+            zeros(size * points.len()).chain(contacts.iter().flat_map(|contact| of(contact).repeat(2)));
         array("Float32", name, size, values.map(single))
     };
     let (bodies, numbers) = (simulation.bodies(), || points.iter().map(|point| point.2));
@@ -51,7 +52,12 @@ pub(super) fn frame(simulation: &Simulation) -> String {
         of_bodies("velocity", 3, &|body| bodies[body].velocity().into()),
         of_bodies("angular_velocity", 3, &|body| bodies[body].angular_velocity().into()),
         array("Int32", "body", 1, numbers().map(|body| body as i64).chain(std::iter::repeat_n(-1, on_lines))),
-        array("Int32", "free", 1, numbers().map(|body| f64::from(bodies[body].is_free())).chain(zeros(on_lines))),
+        array(
+            "Int32",
+            "free",
+            1,
+            numbers().map(|body| f64::from(bodies[body].is_free())).chain(zeros(on_lines)),
+        ),
         of_bodies("stress", 6, &|body| stresses[body].into()),
         of_bodies("pressure", 1, &|body| vec![-stresses[body][..3].iter().sum::<f64>() / 3.0]),
         of_contacts("force", 3, |contact| contact.force.into()),

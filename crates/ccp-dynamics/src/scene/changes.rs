@@ -28,6 +28,8 @@ pub(super) struct Changes<'a> {
     unused: Vec<(String, &'a str)>,
     /// What the built-in scene asked for, with its defaults.
     pub(super) parameters: Vec<(&'static str, f64)>,
+    /// The built-in scene is to be stepped and solved as in its paper.
+    pub(super) is_published: bool,
 }
 
 fn number(key: &str, text: &str) -> Result<f64> {
@@ -42,7 +44,16 @@ impl<'a> Changes<'a> {
         let spelled =
             |key: &str| if key.contains('.') { key.trim().into() } else { key.trim().replace('-', "_") };
         let unused = changes.iter().map(|(key, value)| (spelled(key), value.trim())).collect();
-        Self { unused, parameters: Vec::new() }
+        Self { unused, parameters: Vec::new(), is_published: false }
+    }
+
+    pub(super) fn as_published(&self) -> Self {
+        Self { is_published: true, ..self.clone() }
+    }
+
+    /// Whether they limit the work of a solve.
+    pub(super) fn has_limit(&self) -> bool {
+        self.unused.iter().any(|change| ["max_iter", "time_limit"].contains(&change.0.as_str()))
     }
 
     /// The last value given for `key`.

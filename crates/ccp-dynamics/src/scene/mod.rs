@@ -19,12 +19,9 @@ use crate::{json, material};
 #[derive(Debug, Clone)]
 pub struct Scene {
     pub(crate) spec: SceneSpec,
-    /// How a built-in scene is solved in its paper, with the same changes.
-    published: Option<Solving>,
+    /// A built-in scene as its paper has it, with the same changes.
+    published: Option<Box<SceneSpec>>,
 }
-
-/// A scene's `solver`, `tol` and `max_iter`.
-type Solving = (Option<String>, Option<f64>, Option<json::Whole>);
 
 impl PartialEq for Scene {
     fn eq(&self, other: &Self) -> bool {
@@ -43,13 +40,10 @@ impl Scene {
             let mut changes = Changes::new(changes);
             match BUILT_IN.iter().find(|scene| source.as_os_str() == scene.name) {
                 Some(scene) => {
-                    let spec = scene.spec(&mut changes)?;
-                    let published = changes.clone().apply(spec.clone())?;
-                    let scene = Self::checked(changes.apply(scene.with_defaults(spec))?)?;
-                    Ok(Self {
-                        published: Some((published.solver, published.tol, published.max_iter)),
-                        ..scene
-                    })
+                    let mut as_published = changes.as_published();
+                    let (spec, published) = (scene.spec(&mut changes)?, scene.spec(&mut as_published)?);
+                    let scene = Self::checked(changes.apply(spec)?)?;
+                    Ok(Self { published: Some(Box::new(as_published.apply(published)?)), ..scene })
                 }
                 None if source.exists() => {
                     Self::checked(changes.apply(json::parse(&json::read_text(source)?, FORMAT, VERSION)?)?)
@@ -93,11 +87,8 @@ impl Scene {
     /// of Euler's scheme unless it names others, and a built-in one with its paper's solver.
     #[doc(hidden)]
     pub fn with_former_defaults(&self) -> Self {
-        let mut spec = self.spec.clone().with_former_defaults();
-        if let Some(published) = self.published.clone() {
-            (spec.solver, spec.tol, spec.max_iter) = published;
-        }
-        Self { spec, published: None }
+        let spec = self.published.as_deref().unwrap_or(&self.spec).clone().with_former_defaults();
+        Self { spec: SceneSpec { version: json::Whole(VERSION), ..spec }, published: None }
     }
 
     /// The error that its steps are divided for; 0 if they are fixed.

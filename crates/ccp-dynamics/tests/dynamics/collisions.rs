@@ -56,19 +56,23 @@ fn momenta(simulation: &Simulation) -> [f64; 6] {
 #[test]
 fn any_two_shapes_collide_and_keep_their_momenta() {
     for (index, (first, _)) in shapes().iter().enumerate() {
-        for (second, _) in &shapes()[index..] {
+        // The velocities at the end of a divided step may be foreseen, to a share of its accuracy.
+        let runs =
+            |(second, _): &(Value, f64)| [("0", 1e-10), ("1e-3", 1e-4)].map(|run| (second.clone(), run));
+        for (second, (accuracy, tolerance)) in shapes()[index..].iter().flat_map(runs) {
             let bodies = json!([
                 {"shape": first, "mass": 1, "velocity": [2, 0, 0], "angular_velocity": [1, 2, 3]},
                 {"shape": second, "mass": 3, "position": [1.3, 0.1, 0.05], "angular_velocity": [-2, 0, 1]},
             ]);
             let fields = json!({"gravity": [0, 0, 0], "step": 0.005, "duration": 0.6, "model": "coulomb", "bodies": bodies});
-            let mut simulation = Simulation::new(&scene(fields)).unwrap();
+            let mut simulation =
+                Simulation::new(&Scene::from_fields(fields, &[("accuracy", accuracy)]).unwrap()).unwrap();
             let before = momenta(&simulation);
             let run = simulation.run().unwrap().to_vec();
             before
                 .into_iter()
                 .zip(momenta(&simulation))
-                .for_each(|(before, after)| assert_near(after, before, 1e-10));
+                .for_each(|(before, after)| assert_near(after, before, tolerance));
             assert!(run.last().unwrap().energy < 0.95 * run[0].energy, "{first} missed {second}");
             let deepest = largest(&run, |record| record.penetration);
             assert!(deepest < 3e-3, "{first} went {deepest} into {second}");
@@ -135,7 +139,7 @@ fn penetration_is_undone_by_the_factor_up_to_the_cap() {
         let bodies = json!([{"shape": {"sphere": {"radius": 1}}, "position": [0, 0, 0.99]}, floor()]);
         let fields =
             json!({"duration": 0.002, "stabilization": factor, "max_recovery_speed": cap, "bodies": bodies});
-        assert_near(finished(&scene(fields)).records()[0].velocity[2], speed, 1e-6);
+        assert_near(finished(&fixed_scene(fields)).records()[0].velocity[2], speed, 1e-6);
     }
 }
 

@@ -23,13 +23,16 @@ fn a_box_slides_over_seams_and_down_a_step() {
         ("step-down", &[]),
         ("step-down", &[turned]),
     ] {
-        let simulation = fault(name, changes);
-        let (first, last) = (simulation.records()[0], last(&simulation));
-        let travel = last.position[0] - first.position[0] + first.velocity[0] * first.time;
-        let right = 3.1 * 3.1 / (2.0 * 0.2 * G) - 0.5 * 3.1 * first.time;
-        let tolerance = if name == "step-down" { 0.03 } else { 1e-3 };
-        assert!((travel - right).abs() < tolerance, "{name} {changes:?}: {travel}, not {right}");
-        assert_eq!(simulation.warnings(), []);
+        // A fixed step brakes before it moves, and so stops half a step's travel short.
+        for (accuracy, short) in [(FIXED, 0.5), (("accuracy", "1e-3"), 0.0)] {
+            let simulation = fault(name, &[changes, &[accuracy]].concat());
+            let (first, last) = (simulation.records()[0], last(&simulation));
+            let travel = last.position[0] - first.position[0] + first.velocity[0] * first.time;
+            let right = 3.1 * 3.1 / (2.0 * 0.2 * G) - short * 3.1 * first.time;
+            let tolerance = if name == "step-down" { 0.03 } else { 1e-3 };
+            assert!((travel - right).abs() < tolerance, "{name} {changes:?}: {travel}, not {right}");
+            assert_eq!(simulation.warnings(), []);
+        }
     }
 }
 
@@ -143,12 +146,17 @@ fn every_shape_turns_by_its_spin_and_a_motor_holds_its_speed() {
         ("bodies.0.position", "[0.5, 0, 0]"),
         ("bodies.0.rotation", r#"{"axis": [1, 2, 0], "degrees": 40}"#),
     );
-    for shape in shapes {
+    for (shape, (accuracy, drift)) in
+        shapes.into_iter().flat_map(|shape| [(shape, ("0", 1e-6)), (shape, ("1e-3", 1e-4))])
+    {
         for changes in [&[][..], &unhinged, &[off_centre], &[tilted], &[tilted, ("step", "0.002")]] {
-            let simulation = fault("motor-speed", &[changes, &[("bodies.0.shape", shape)]].concat());
+            let simulation = fault(
+                "motor-speed",
+                &[changes, &[("bodies.0.shape", shape), ("accuracy", accuracy)]].concat(),
+            );
             let (run, case) = (simulation.records(), format!("{shape} {changes:?}"));
             assert!(largest(run, |record| (record.angular_velocity[2] - 100.0).abs()) < 1e-4, "{case}");
-            assert!(largest(&run[10..], |record| record.joint_error) < 1e-6, "{case}");
+            assert!(largest(&run[10..], |record| record.joint_error) < drift, "{case}");
             if !changes.contains(&tilted) {
                 let [w, _, _, z] = simulation.bodies()[0].orientation();
                 assert_near(z.atan2(w), 100f64.sin().atan2(100f64.cos()), 1e-6);
@@ -161,8 +169,9 @@ fn every_shape_turns_by_its_spin_and_a_motor_holds_its_speed() {
 #[test]
 fn a_free_body_keeps_its_energy_and_its_momentum_at_any_spin() {
     for spin in ["[75, 250, 50]", "[7500, 25000, 5000]", "[3e7, 1e7, -2e7]"] {
-        let [first, later] = ["0.01", "2"]
-            .map(|end| fault("gyroscopic-energy", &[("bodies.0.angular_velocity", spin), ("duration", end)]));
+        let [first, later] = ["0.01", "2"].map(|end| {
+            fault("gyroscopic-energy", &[("bodies.0.angular_velocity", spin), ("duration", end), FIXED])
+        });
         assert_near(last(&later).energy / last(&first).energy, 1.0, 1e-8);
         let [before, after] = [&first, &later].map(|run| run.bodies()[0].angular_momentum());
         (0..3).for_each(|axis| assert_near(after[axis], before[axis], 1e-10 * length(before)));
@@ -200,12 +209,12 @@ fn a_string_of_light_beads_holds_a_heavy_load() {
     assert!(largest(&simulation.records()[300..], |record| record.velocity[0]) > 0.45);
 }
 
-/// The warning of this kind, and the same scene at the step that it suggests.
+/// The warning of this kind under fixed steps, and the same scene at the step that it suggests.
 fn at_suggested_step(name: &str, kind: WarningKind, bodies: &[usize]) -> Simulation {
-    let coarse = fault(name, &[]);
+    let coarse = fault(name, &[FIXED]);
     let warning = coarse.warnings().iter().find(|warning| warning.kind() == kind).unwrap();
     assert_eq!(warning.bodies(), bodies, "{warning}");
-    let fine = fault(name, &[("step", &warning.suggested_step().unwrap().to_string())]);
+    let fine = fault(name, &[("step", &warning.suggested_step().unwrap().to_string()), FIXED]);
     assert!(fine.warnings().iter().all(|warning| warning.kind() != kind));
     fine
 }
@@ -259,7 +268,7 @@ fn the_broad_phase_takes_any_mix_of_sizes() {
 #[test]
 fn an_overlap_warns_of_itself_and_of_the_energy_that_undoing_it_gives() {
     let bodies = json!([{"name": "ball", "shape": sphere(0.1), "position": [0, 0, 0.05]}, floor()]);
-    let simulation = finished(&scene(json!({"duration": 0.1, "bodies": bodies})));
+    let simulation = finished(&fixed_scene(json!({"duration": 0.1, "bodies": bodies})));
     let told: Vec<_> = simulation.warnings().iter().map(|warning| (warning.kind(), warning.step())).collect();
     assert_eq!(told, [(WarningKind::Overlap, 0), (WarningKind::Energy, 1)]);
     assert_eq!(
@@ -290,7 +299,12 @@ fn a_ball_with_no_room_to_bounce_stays_between_its_walls_or_is_told_of() {
         "materials": {"default": {"mu": 0.3, "restitution": 0.9}},
         "bodies": [{"shape": sphere(0.02), "velocity": [20, 0, 0]}, wall(-0.031), wall(0.031)],
     });
-    let solved = finished(&scene(fields.clone()));
+    let divided = finished(&scene(fields.clone()));
+    assert!(largest(divided.records(), |record| record.position[0].abs()) < 0.01 + 1e-6);
+    let bounces = divided.records().iter().map(|record| record.impacts as i32).sum();
+    assert_near(last(&divided).velocity[0].abs(), 20.0 * 0.9f64.powi(bounces), 1e-5);
+    assert!(divided.warnings().is_empty() && bounces > 10);
+    let solved = finished(&fixed_scene(fields.clone()));
     assert!(largest(solved.records(), |record| record.position[0].abs()) < 0.01 + 1e-6);
     assert!(solved.warnings()[0].to_string().contains("no room to bounce"));
     (fields["solver"], fields["tol"], fields["max_iter"]) = (json!("pgs"), json!(0), json!(20));
@@ -304,7 +318,7 @@ fn a_top_on_a_pivot_stays_up_or_warns() {
         "rotation": {"axis": [1, 0, 0], "degrees": 30}, "angular_velocity": [0, -50, 86.6],
     });
     let pivot = json!({"kind": "spherical", "bodies": ["world", "top"], "anchor": [0, 0, 0]});
-    let run = |step: f64| finished(&scene(json!({"step": step, "bodies": [top], "joints": [pivot]})));
+    let run = |step: f64| finished(&fixed_scene(json!({"step": step, "bodies": [top], "joints": [pivot]})));
     let fine = run(run(0.01).warnings()[0].suggested_step().unwrap());
     assert!(fine.warnings().is_empty() && fine.records().iter().all(|record| record.position[2] > 0.16));
 }

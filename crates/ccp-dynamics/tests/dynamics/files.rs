@@ -10,8 +10,15 @@ const SCENE_V2: &str = include_str!("samples/scene-v2.json");
 /// That scene as `driven_sample` leaves it.
 const CHECKPOINT_V2: &str = include_str!("samples/checkpoint-v2.json");
 
-fn driven_sample() -> Simulation {
-    let mut simulation = Simulation::new(&Scene::from_json(SCENE_V2, &[]).unwrap()).unwrap();
+/// The same for version 3.
+const SCENE_V3: &str = include_str!("samples/scene-v3.json");
+const CHECKPOINT_V3: &str = include_str!("samples/checkpoint-v3.json");
+
+/// The built-in `compaction` with `count=8` under the defaults of version 2, after 20 of its steps.
+const UNFINISHED_V2: &str = include_str!("samples/unfinished-v2.json");
+
+fn driven_sample(scene: &str, changes: &[(&str, &str)]) -> Simulation {
+    let mut simulation = Simulation::new(&Scene::from_json(scene, changes).unwrap()).unwrap();
     simulation.set_force(0, [1.0, 2.0, 0.0]).unwrap();
     simulation.set_torque(1, [0.0, 0.0, 0.01]).unwrap();
     simulation.set_motor_speed(simulation.joint_index("drive").unwrap(), -3.0).unwrap();
@@ -21,7 +28,7 @@ fn driven_sample() -> Simulation {
 
 #[test]
 fn the_frozen_checkpoint_goes_on_as_the_frozen_scene_runs() {
-    let straight = finished(&Scene::from_json(SCENE_V1, &[]).unwrap());
+    let straight = finished(&Scene::from_json(SCENE_V1, &[FIXED]).unwrap());
     let mut resumed = Simulation::from_checkpoint(CHECKPOINT_V1).unwrap();
     assert_eq!((resumed.records().len(), resumed.bodies().len()), (20, 11));
     let (saved, read): (Value, Value) =
@@ -37,17 +44,69 @@ fn the_frozen_checkpoint_goes_on_as_the_frozen_scene_runs() {
 }
 
 #[test]
-fn the_frozen_checkpoint_of_version_2_goes_on_as_its_scene_runs() {
-    let mut straight = driven_sample();
-    let mut resumed = Simulation::from_checkpoint(CHECKPOINT_V2).unwrap();
-    let mut copy = Simulation::from_checkpoint(&straight.checkpoint()).unwrap();
-    assert_eq!(straight.run().unwrap(), copy.run().unwrap());
-    assert!(straight.checkpoint() == copy.checkpoint());
-    resumed.run().unwrap();
-    for (a, b) in straight.positions().as_flattened().iter().zip(resumed.positions().as_flattened()) {
-        assert_near(*a, *b, 1e-5);
+fn the_later_frozen_checkpoints_go_on_as_their_scenes_run() {
+    for (scene, changes, checkpoint) in
+        [(SCENE_V2, &[FIXED][..], CHECKPOINT_V2), (SCENE_V3, &[], CHECKPOINT_V3)]
+    {
+        let mut straight = driven_sample(scene, changes);
+        let mut resumed = Simulation::from_checkpoint(checkpoint).unwrap();
+        let mut copy = Simulation::from_checkpoint(&straight.checkpoint()).unwrap();
+        assert_eq!(straight.run().unwrap(), copy.run().unwrap());
+        assert!(straight.checkpoint() == copy.checkpoint());
+        resumed.run().unwrap();
+        for (a, b) in straight.positions().as_flattened().iter().zip(resumed.positions().as_flattened()) {
+            assert_near(*a, *b, 1e-5);
+        }
+        assert_near(resumed.joint_positions()[1], straight.joint_positions()[1], 1e-5);
     }
-    assert_near(resumed.joint_positions()[1], straight.joint_positions()[1], 1e-5);
+}
+
+#[test]
+fn a_run_of_version_2_resumes_from_its_command_and_goes_on_as_it_began() {
+    let command =
+        |more: &[(&str, &str)]| Scene::open("compaction", &[&[("count", "8")], more].concat()).unwrap();
+    let mut resumed = Simulation::from_checkpoint(UNFINISHED_V2).unwrap();
+    // A second interruption stores it in the present version.
+    for _ in 0..2 {
+        assert!(!resumed.continue_as(&command(&[("model", "coulomb")])));
+        assert!(resumed.continue_as(&command(&[])));
+        let scene = resumed.scene();
+        assert_eq!((scene.accuracy(), scene.step(), scene.steps()), (0.0, 0.001, 4000));
+        assert_eq!(
+            (resumed.solver(), resumed.options().model),
+            ("apgd".into(), Some(ccp_core::Model::Relaxed))
+        );
+        resumed.step().unwrap();
+        resumed = Simulation::from_checkpoint(&resumed.checkpoint()).unwrap();
+    }
+    // It did not store the forces on its bin.
+    assert!(resumed.forces(19)[2].is_nan() && resumed.forces(20) == [0.0; 6]);
+}
+
+#[test]
+fn a_run_with_divided_steps_resumes_bit_for_bit() {
+    let sample = |name: &str| format!("{}/tests/dynamics/defaults/{name}.json", env!("CARGO_MANIFEST_DIR"));
+    let unlimited =
+        [("count", "150"), ("tol", "null"), ("max_iter", "null"), ("solver", "auto"), ("step", "0.01")];
+    for (source, changes) in [
+        (sample("housner"), &[][..]),
+        (sample("bounce-box"), &[("step", "0.05"), ("restitution", "0.6")]),
+        (sample("euler-disc"), &[]),
+        (sample("spherical-four-bar"), &[]),
+        (sample("silo"), &[("fills.0.count", "200"), ("step", "0.01")]),
+        ("pebble-bed".into(), &unlimited),
+        ("articulated".into(), &[("step", "0.02")]),
+        ("non-convex".into(), &[("count", "4"), ("step", "0.02")]),
+    ] {
+        let mut straight = Simulation::new(&Scene::open(&source, changes).unwrap()).unwrap();
+        let mut resumed = Simulation::new(straight.scene()).unwrap();
+        for _ in 0..50 {
+            assert_eq!(straight.step().unwrap().record(), resumed.step().unwrap().record(), "{source}");
+            resumed = Simulation::from_checkpoint(&resumed.checkpoint()).unwrap();
+        }
+        assert!(straight.checkpoint() == resumed.checkpoint(), "{source}");
+        assert_eq!(straight.contacts().len(), resumed.contacts().len(), "{source}");
+    }
 }
 
 #[test]
@@ -99,7 +158,8 @@ fn a_tolerance_replaces_a_scenes_budget() {
 #[test]
 fn a_bad_scene_names_its_field() {
     for (key, value, field, cause) in [
-        ("version", "3", "version", "reads up to 2"),
+        ("version", "4", "version", "reads up to 3"),
+        ("accuracy", "-1", "accuracy", "negative"),
         ("format", "other", "format", "ccp-scene"),
         ("step", "0", "step", "positive"),
         ("step", "0,01", "step", "0,01"),
@@ -181,12 +241,13 @@ fn extreme_numbers_do_not_panic() {
         }
     }
     let (mut refused, mut ran) = (0, 0);
-    for sample in [SCENE_V1, SCENE_V2] {
+    for (sample, accuracy) in [(SCENE_V1, "0"), (SCENE_V2, "0"), (SCENE_V3, "0.1")] {
         let mut numbers = Vec::new();
         paths(&serde_json::from_str(sample).unwrap(), String::new(), &mut numbers);
         for path in &numbers {
             for value in ["0", "-1", "1e-29", "1e29", "1e308"] {
-                let scene = Scene::from_json(sample, &[(path, value), ("max_iter", "3")]);
+                let scene =
+                    Scene::from_json(sample, &[("accuracy", accuracy), (path, value), ("max_iter", "3")]);
                 let stepped = scene
                     .and_then(|scene| Simulation::new(&scene))
                     .and_then(|mut run| run.step().and_then(|_| run.step()));
@@ -204,11 +265,16 @@ fn a_damaged_or_newer_checkpoint_is_refused() {
         edit(&mut checkpoint);
         Simulation::from_checkpoint(&checkpoint.to_string()).unwrap_err().field().to_owned()
     };
-    assert_eq!(damaged(|file| (file["version"], file["new"]) = (json!(3), json!(1))), "version");
+    assert_eq!(damaged(|file| (file["version"], file["new"]) = (json!(4), json!(1))), "version");
     assert_eq!(damaged(|file| file["bodies"] = json!([])), "bodies");
     assert_eq!(damaged(|file| file["bodies"][1][1] = json!([0, 0, 0, 0])), "bodies[1]");
     assert_eq!(damaged(|file| file["bodies"][1][0][0] = json!(1e300)), "bodies");
     assert_eq!(damaged(|file| file["series"][3] = json!([1])), "series[3]");
+    for (field, value) in [("now", json!([])), ("horizon", json!(0)), ("owed", json!(-1))] {
+        let mut checkpoint: Value = serde_json::from_str(CHECKPOINT_V3).unwrap();
+        checkpoint["pace"][field] = value;
+        assert_eq!(Simulation::from_checkpoint(&checkpoint.to_string()).unwrap_err().field(), "pace");
+    }
     assert!(Simulation::from_checkpoint(&CHECKPOINT_V1[..CHECKPOINT_V1.len() / 2]).is_err());
 }
 

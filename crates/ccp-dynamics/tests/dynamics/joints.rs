@@ -23,7 +23,7 @@ fn a_pendulum_has_its_period_and_its_joint_does_not_drift() {
     assert_near(period(&run), TAU * (1.004 / G).sqrt() * amplitude_factor, 2e-4);
     assert!(largest(&run, |record| record.joint_error) < 1e-6);
     assert!(largest(&run, |record| (length(record.position) - 1.0).abs()) < 1e-6);
-    let unstabilized = built_in("pendulum", &[("stabilization", "0")]);
+    let unstabilized = built_in("pendulum", &[("stabilization", "0"), FIXED]);
     assert!(unstabilized.last().unwrap().joint_error > 1e-4);
 }
 
@@ -89,19 +89,19 @@ fn tumbling_hinged_and_sliding_pairs_hold_together() {
     }
 }
 
-fn on_spring(stiffness: f64, damping: f64, step: f64) -> Vec<Record> {
+fn on_spring(stiffness: f64, damping: f64, step: f64, accuracy: f64) -> Vec<Record> {
     let spring = json!({
         "bodies": ["world", "a"], "anchors": [[-1, 0, 0], [0.1, 0, 0]], "rest_length": 1,
         "stiffness": stiffness, "damping": damping,
     });
-    let fields = json!({"gravity": [0, 0, 0], "step": step, "bodies": [block("a", [0.1, 0.0, 0.0])], "springs": [spring]});
+    let fields = json!({"gravity": [0, 0, 0], "step": step, "accuracy": accuracy, "bodies": [block("a", [0.1, 0.0, 0.0])], "springs": [spring]});
     finished(&scene(fields)).records().to_vec()
 }
 
 #[test]
 fn a_damped_spring_follows_its_closed_form() {
     let (decay, rate) = (1.0, 199f64.sqrt());
-    for record in on_spring(400.0, 4.0, 2e-4) {
+    for record in [on_spring(400.0, 4.0, 2e-4, 0.0), on_spring(400.0, 4.0, 0.05, 1e-3)].concat() {
         let (sin, cos) = (rate * record.time).sin_cos();
         assert_near(
             record.position[0],
@@ -114,7 +114,7 @@ fn a_damped_spring_follows_its_closed_form() {
 #[test]
 fn a_stiff_spring_takes_the_linearly_implicit_step() {
     let (stiffness, damping, step) = (1e9, 50.0, 0.05);
-    let run = on_spring(stiffness, damping, step);
+    let run = on_spring(stiffness, damping, step, 0.0);
     let effective_mass = 2.0 + step * step * stiffness + step * damping;
     assert_near(run[0].velocity[0], -step * stiffness * 0.1 / effective_mass, 1e-7);
     assert!(run.last().unwrap().position[0].abs() < 1e-9);

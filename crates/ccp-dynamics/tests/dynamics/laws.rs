@@ -23,7 +23,7 @@ fn rolling_resistance_stops_a_ball_in_space_and_in_the_plane() {
     let braking = 5.0 / 7.0 * 0.01 * G / 0.1;
     for (fields, share) in [(on_floor(material, ball, 1.6), 0.6), (planar, 1.0)] {
         let last = last(&finished(&scene(fields)));
-        assert_near(last.position[0] / share, 0.5 / braking - 0.001, 1e-5);
+        assert_near(last.position[0] / share, 0.5 / braking, 1e-5);
         assert!(length(last.velocity) + length(last.angular_velocity) < 1e-6);
     }
 }

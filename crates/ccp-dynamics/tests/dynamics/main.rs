@@ -1,8 +1,11 @@
 //! The time stepper against closed forms and conservation laws, and its files.
 
+mod accuracy;
 mod collisions;
+mod defaults;
 mod faults;
 mod files;
+mod forces;
 mod joints;
 mod laws;
 mod papers;
@@ -37,6 +40,13 @@ fn scene_text(mut fields: Value) -> String {
 
 fn scene(fields: Value) -> Scene {
     Scene::from_json(&scene_text(fields), &[]).unwrap()
+}
+
+/// The change that gives fixed steps.
+const FIXED: (&str, &str) = ("accuracy", "0");
+
+fn fixed_scene(fields: Value) -> Scene {
+    Scene::from_json(&scene_text(fields), &[FIXED]).unwrap()
 }
 
 fn floor() -> Value {

@@ -28,7 +28,7 @@ fn the_relaxed_ball_lifts_off_and_reaches_the_same_speed() {
 
 #[test]
 fn the_planar_ball_poses_the_problem_of_melanz_et_al() {
-    let mut simulation = Simulation::new(&Scene::open("planar-ball", &[]).unwrap()).unwrap();
+    let mut simulation = Simulation::new(&Scene::open("planar-ball", &[FIXED]).unwrap()).unwrap();
     let problem = simulation.problem().unwrap();
     let impulses = simulation.step().unwrap().solution().impulses().to_vec();
     let found = [problem.diagonal(), problem.r(), &impulses].concat();
@@ -114,7 +114,8 @@ fn a_particle_slides_its_braking_distance() {
 
 #[test]
 fn painleves_rod_gets_an_impulse_without_a_collision() {
-    let force = |changes| built_in("painleve", changes)[0].container_force[1];
+    let force =
+        |changes: &[(&str, &str)]| built_in("painleve", &[changes, &[FIXED]].concat())[0].container_force[1];
     // The first step's impulse is finite however short the step, so its force grows as 1/h.
     assert_near(
         force(&[("step", "1e-4"), ("duration", "1e-4")]) / force(&[("step", "1e-3"), ("duration", "1e-3")]),

@@ -5,11 +5,12 @@ use super::*;
 #[test]
 fn the_trapezoidal_scheme_throws_and_brakes_exactly() {
     let ball = json!({"shape": sphere(0.1), "velocity": [1, 0, 5]});
-    for record in finished(&scene(json!({"scheme": "trapezoidal", "step": 0.1, "bodies": [ball]}))).records()
+    for record in
+        finished(&fixed_scene(json!({"scheme": "trapezoidal", "step": 0.1, "bodies": [ball]}))).records()
     {
         assert_near(record.position[2], 5.0 * record.time - 0.5 * G * record.time.powi(2), 1e-12);
     }
-    for record in built_in("incline-from-rest", &[("scheme", "trapezoidal"), ("step", "0.05")]) {
+    for record in built_in("incline-from-rest", &[("scheme", "trapezoidal"), ("step", "0.05"), FIXED]) {
         assert_near(record.position[0], 0.5 * record.velocity[0] * record.time, 1e-7);
     }
 }
@@ -21,6 +22,7 @@ fn the_trapezoidal_scheme_is_of_second_order_and_eulers_of_first() {
         let [coarse, middle, fine] = ["0.002", "0.001", "0.0005"].map(|step| {
             let changes = [
                 ("scheme", scheme),
+                FIXED,
                 ("step", step),
                 ("angle", "60"),
                 ("duration", "0.8"),
@@ -38,12 +40,12 @@ fn the_trapezoidal_scheme_keeps_a_stiff_springs_energy_and_lands_without_a_bounc
     let spring = json!({"bodies": ["world", "a"], "anchors": [[-1, 0, 0], [0.01, 0, 0]], "rest_length": 1, "stiffness": 1e5});
     let body = json!({"name": "a", "shape": sphere(0.1), "mass": 1, "position": [0.01, 0, 0]});
     let fields = json!({"scheme": "trapezoidal", "step": 0.02, "gravity": [0, 0, 0], "bodies": [body], "springs": [spring]});
-    let simulation = finished(&scene(fields));
+    let simulation = finished(&fixed_scene(fields));
     simulation.records().iter().for_each(|record| assert_near(record.energy, 5.0, 1e-4));
     assert_eq!(simulation.warnings(), []);
 
     let bodies = json!([{"shape": sphere(0.1), "position": [0, 0, 1]}, floor()]);
-    let dropped = finished(&scene(json!({"scheme": "trapezoidal", "step": 0.01, "bodies": bodies})));
+    let dropped = finished(&fixed_scene(json!({"scheme": "trapezoidal", "step": 0.01, "bodies": bodies})));
     assert!(
         dropped.records().iter().all(|record| record.velocity[2] < 1e-6 && record.position[2] > 0.1 - 1e-8)
     );

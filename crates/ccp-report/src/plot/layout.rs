@@ -134,10 +134,14 @@ fn draw_guides(figure: &Figure, frame: &Frame, inside: &mut Canvas, above: &mut 
         let (point, width) = (frame.place(*at), font::width(text, size));
         let left = if point.0 + 6.0 + width < rect.right { point.0 + 6.0 } else { point.0 - 6.0 - width };
         let first = (point.1 - 5.0).max(rect.top + 13.0);
-        let line = |baseline: f64| Rect { left, right: left + width, top: baseline - size, bottom: baseline + 2.0 };
+        let line =
+            |baseline: f64| Rect { left, right: left + width, top: baseline - size, bottom: baseline + 2.0 };
         // A label that would cover another goes to the nearest free line, and points back.
-        let baselines = (0..=2 * taken.len()).flat_map(|lines| [-1.0, 1.0].map(|way| first + way * lines as f64 * (size + 3.0)));
-        let is_free = |own: Rect| own.top >= rect.top && own.bottom <= rect.bottom && !taken.iter().any(|other| other.meets(&own));
+        let baselines = (0..=2 * taken.len())
+            .flat_map(|lines| [-1.0, 1.0].map(|way| first + way * lines as f64 * (size + 3.0)));
+        let is_free = |own: Rect| {
+            own.top >= rect.top && own.bottom <= rect.bottom && !taken.iter().any(|other| other.meets(&own))
+        };
         let baseline = baselines.into_iter().find(|&baseline| is_free(line(baseline))).unwrap_or(first);
         if baseline != first {
             let end = (if left > point.0 { left - 1.0 } else { left + width + 1.0 }, baseline - 0.35 * size);

@@ -1,4 +1,4 @@
-//! Many spheres. They are solved on a fixed budget, as granular simulations are.
+//! Many spheres. Most are solved on a fixed budget, as granular simulations are.
 
 use std::f64::consts::PI;
 
@@ -11,8 +11,9 @@ use crate::error::{Result, fraction, require};
 const STEEL: f64 = 7800.0;
 const GRAPHITE: f64 = 1750.0;
 
-fn budget(solver: &str, iterations: usize) -> Value {
-    json!({"solver": solver, "tol": 0, "max_iter": iterations})
+/// The papers' `apgd` leaves the forces swinging on a budget, so by default `apgs` takes its place.
+fn budget(changes: &Changes, published: &str, iterations: usize) -> Value {
+    json!({"solver": if changes.is_published { published } else { "apgs" }, "tol": 0, "max_iter": iterations})
 }
 
 /// Equal spheres on a loose lattice, `side` by `side` in plan. Returns the scene and the bin's width.
@@ -35,13 +36,13 @@ fn cube_side(count: usize) -> f64 {
 pub(super) fn settle(changes: &mut Changes) -> Result<Value> {
     let count = changes.count(320)?;
     let (scene, _) = pile(changes, count, 8.0, 0.1)?;
-    Ok(merged(merged(basics(changes, 0.25, 0.0005, 4.0)?, budget("apgd", 50)), scene))
+    Ok(merged(merged(basics(changes, 0.25, 0.0005, 4.0)?, budget(changes, "apgd", 50)), scene))
 }
 
 pub(super) fn fill(changes: &mut Changes) -> Result<Value> {
     let count = changes.count(1000)?;
     let (scene, _) = pile(changes, count, cube_side(count), 1.0)?;
-    Ok(merged(merged(basics(changes, 0.25, 0.01, 5.0)?, budget("apgs", 12)), scene))
+    Ok(merged(merged(basics(changes, 0.25, 0.01, 5.0)?, budget(changes, "apgs", 12)), scene))
 }
 
 pub(super) fn compaction(changes: &mut Changes) -> Result<Value> {
@@ -57,7 +58,11 @@ pub(super) fn compaction(changes: &mut Changes) -> Result<Value> {
         "mass": changes.positive("slab_mass", 4.0 * count as f64)?, "position": [0, 0, top + 0.4 * spacing],
     });
     scene["bodies"] = json!([slab, bin(width)]);
-    Ok(merged(merged(basics(changes, 0.25, 0.001, 4.0)?, budget("apgd", 100)), scene))
+    // Under Coulomb's model it takes longer to settle, and no fixed budget keeps the heavy slab from swinging.
+    let (step, duration) = if changes.is_published { (0.001, 4.0) } else { (0.005, 8.0) };
+    let solving =
+        if changes.is_published || changes.has_limit() { budget(changes, "apgd", 100) } else { json!({}) };
+    Ok(merged(merged(basics(changes, 0.25, step, duration)?, solving), scene))
 }
 
 pub(super) fn shaker(changes: &mut Changes) -> Result<Value> {
@@ -77,7 +82,7 @@ pub(super) fn shaker(changes: &mut Changes) -> Result<Value> {
         "shares": [1.0 - share, share], "spacing": spacing, "jitter": 0.02 * spacing, "width": [width, width],
     });
     let scene = json!({"bodies": [merged(bin(width), json!({"motion": motion}))], "fills": [fill], "envelope": envelope});
-    Ok(merged(merged(basics, budget("apgd", 150)), scene))
+    Ok(merged(merged(basics, budget(changes, "apgd", 150)), scene))
 }
 
 /// A silo about three radii tall, over a funnel of 45°. Pebbles that leave it return on top.
@@ -105,5 +110,5 @@ pub(super) fn pebble_bed(changes: &mut Changes) -> Result<Value> {
         }],
         "refill": {"below": -4.0 * radius, "centre": [0, 0, top], "radius": silo - 2.0 * radius},
     });
-    Ok(merged(merged(basics(changes, 0.3, 0.005, 2.0)?, budget("apgd", 50)), scene))
+    Ok(merged(merged(basics(changes, 0.3, 0.005, 2.0)?, budget(changes, "apgd", 50)), scene))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Changes, basics, bin, merged, sphere};
+use super::{Changes, basics, bin, merged, sphere, tolerance};
 use crate::error::Result;
 
 pub(super) fn pendulum(changes: &mut Changes) -> Result<Value> {
@@ -48,7 +48,7 @@ pub(super) fn articulated(changes: &mut Changes) -> Result<Value> {
         "kind": "motor", "bodies": ["bin", "paddle"], "anchor": [0, 0, 0], "axis": [0, 0, 1],
         "speed": changes.number("speed", 1.0)?,
     }));
-    let scene = json!({"bodies": bodies, "joints": joints, "tol": 1e-6});
+    let scene = json!({"bodies": bodies, "joints": joints, "tol": tolerance(changes)});
     Ok(merged(basics(changes, 0.4, 0.005, 3.0)?, scene))
 }
 
@@ -70,6 +70,6 @@ pub(super) fn non_convex(changes: &mut Changes) -> Result<Value> {
     let width = 1.05 * (count as f64 / 3.0).cbrt().round().max(1.0);
     let fill =
         json!({"count": count, "bodies": bodies, "spacing": 1.05, "width": [width, width], "tumble": true});
-    let scene = json!({"bodies": [bin(width)], "fills": [fill], "tol": 1e-6});
+    let scene = json!({"bodies": [bin(width)], "fills": [fill], "tol": tolerance(changes)});
     Ok(merged(basics(changes, 0.4, 0.005, 2.0)?, scene))
 }

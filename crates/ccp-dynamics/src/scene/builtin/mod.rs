@@ -54,17 +54,6 @@ impl BuiltIn {
         let header = json!({"format": FORMAT, "version": VERSION, "name": self.name});
         crate::json::decode(&merged(header, (self.build)(changes)?))
     }
-
-    /// The scene as it is solved by default, in place of its paper's way.
-    pub(super) fn with_defaults(&self, mut spec: SceneSpec) -> SceneSpec {
-        if spec.tol != Some(0.0) {
-            spec.tol = None;
-        } else if spec.solver.as_deref() == Some("apgd") {
-            // On a budget, its forces swing for good.
-            spec.solver = Some("apgs".into());
-        }
-        spec
-    }
 }
 
 /// The fields of both objects.
@@ -82,6 +71,11 @@ fn basics(changes: &mut Changes, mu: f64, step: f64, duration: f64) -> Result<Va
         "step": changes.positive("step", step)?,
         "duration": changes.positive("duration", duration)?,
     }))
+}
+
+/// The tolerance of the scenes whose papers have one. By default the accuracy decides.
+fn tolerance(changes: &Changes) -> Value {
+    if changes.is_published || changes.has_limit() { json!(1e-6) } else { Value::Null }
 }
 
 fn floor() -> Value {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Changes, basics, merged, sphere};
+use super::{Changes, basics, merged, sphere, tolerance};
 use crate::error::Result;
 
 fn on_floor(basics: Value, mut bodies: Vec<Value>) -> Value {
@@ -101,5 +101,5 @@ pub(super) fn segregation(changes: &mut Changes) -> Result<Value> {
         "count": count - 1, "bodies": [disc(1.0), disc(0.8)], "spacing": spacing, "jitter": 0.09, "width": [width, width],
         "base": [0, 2.0 * large, 0],
     });
-    Ok(merged(scene, json!({"planar": true, "bodies": bodies, "fills": [fill], "tol": 1e-6})))
+    Ok(merged(scene, json!({"planar": true, "bodies": bodies, "fills": [fill], "tol": tolerance(changes)})))
 }
