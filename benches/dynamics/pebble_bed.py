@@ -18,7 +18,7 @@ STEP = 0.005
 
 
 def measure(ccp: str, count: int, steps: int, out: Path) -> str:
-    changes = [f"count={count}", "looseness=0.02", f"duration={steps * STEP}"]
+    changes = [f"count={count}", "looseness=0.02", "model=relaxed", "solver=apgd", f"duration={steps * STEP}"]
     command = [ccp, "simulate", "pebble-bed", "--threads", "1", "--frames", "1", "--out", str(out)]
     child = subprocess.Popen(
         command + [f"--set={change}" for change in changes], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL

@@ -10,7 +10,7 @@ use crate::simulation::Simulation;
 use crate::sites::Placement;
 use crate::spec::JointKind;
 use crate::world::Load;
-use crate::{divided, events, lead};
+use crate::{divided, events, lead, substep};
 
 impl Simulation {
     /// The place in [`bodies`](Self::bodies) of the first body of this name.
@@ -75,7 +75,7 @@ impl Simulation {
             events::assign_roles(&world, &pace, &mut contacts, &pace.now);
             let longest = events::longest_substep(&world, &pace, &contacts);
             let length = divided::next_length(&world, &pace, &contacts, longest, world.interval);
-            [_, expected] = divided::open(&mut world, &pace, self.time(), length);
+            [_, expected] = substep::open(&mut world, &pace, self.time(), length);
             lead::foresee(&world, &self.detector, &pace, &mut contacts, &expected);
         }
         let problem = self.pose(&world, &contacts, &expected, &self.link_impulses)?.problem;

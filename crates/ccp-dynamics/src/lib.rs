@@ -70,6 +70,7 @@ mod spec;
 mod spring;
 mod stage;
 mod stiffness;
+mod substep;
 mod surface;
 mod tally;
 mod tumble;

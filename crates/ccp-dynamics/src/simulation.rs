@@ -71,7 +71,7 @@ impl Step {
         &self.record
     }
 
-    /// The solver's answer, which holds the problem too. Of a divided step, it is the first that missed its
+    /// The solver's answer, which holds the problem too. Of a divided step, it is the worst that missed its
     /// tolerance, or else the one that moved the bodies last.
     pub fn solution(&self) -> &Solution {
         &self.solution
@@ -245,6 +245,11 @@ impl Simulation {
         let sites = placement.sites(&self.world, &self.earlier_contacts);
         let problem = self.titled(step.solution().problem().clone(), self.records.len());
         problem.with_sites(sites).map_err(|error| self.failure(error))
+    }
+
+    /// The state of a simulation whose steps are divided.
+    pub(crate) fn parts(&mut self) -> (&mut World, &mut Pace, &mut Vec<Contact>) {
+        (&mut self.world, self.pace.as_mut().expect("steps are divided"), &mut self.contacts)
     }
 
     pub(crate) fn titled(&self, problem: Problem, step: usize) -> Problem {

@@ -34,6 +34,29 @@ def test_the_controller_balances_a_pole_that_falls_without_it(root):
     assert abs(example["balance"](0 * example["GAINS"])[1]) > 0.3
 
 
+def test_a_silos_floor_load_levels_off_and_the_wall_carries_the_rest(root):
+    loads = runpy.run_path(root / "docs/examples/janssen.py")["loads"]
+    _, weight, floor, wall = np.array([loads(count) for count in (50, 200, 400)]).T
+    assert floor + wall == pytest.approx(weight, rel=0.01)
+    assert floor[0] > 0.6 * weight[0]
+    assert floor[2] - floor[1] < 0.15 * (weight[2] - weight[1])
+
+
+def test_contacts_and_joints_tell_their_forces():
+    stepper = ccp.Stepper("box-on-plane", mass=2)
+    row, contacts = stepper.step(10), stepper.contacts
+    assert (contacts.bodies.tolist(), contacts.state.tolist()) == ([[1, 0]] * 4, ["sliding"] * 4)
+    assert contacts.force.sum(axis=0) == pytest.approx([-0.3 * 19.62, 0, 19.62], abs=1e-5)
+    assert [row.floor_fx, row.floor_fz] == pytest.approx([0.3 * 19.62, -19.62])
+    assert contacts.normal[:, 2] == pytest.approx(1)
+    assert contacts.point[:, 2] == pytest.approx(contacts.gap, abs=1e-8)
+    assert stepper.stresses[0, 2] == pytest.approx(-9.81)
+    hanging = ccp.Stepper("pendulum", angle=0)
+    hanging.step()
+    assert np.hstack([hanging.joint_forces, hanging.joint_torques])[0] == pytest.approx([0, 0, 9.81, 0, 0, 0], abs=1e-6)
+    assert hanging.contacts.force.shape == (0, 3)
+
+
 def test_forces_and_motor_speeds_act_from_the_next_step_and_survive_a_pickle():
     stepper = ccp.Stepper(WHEEL)
     stepper.set_force("puck", [0, 4, 0])
@@ -52,7 +75,7 @@ def test_forces_and_motor_speeds_act_from_the_next_step_and_survive_a_pickle():
 
 
 def test_the_problem_at_hand_is_the_one_that_the_step_solves():
-    stepper = ccp.Stepper("ball-on-plane", mu=0.3)
+    stepper = ccp.Stepper("ball-on-plane", mu=0.3, accuracy=0)
     solution = ccp.solve(stepper.problem())
     stepper.step()
     problem, impulses = stepper.last_step()

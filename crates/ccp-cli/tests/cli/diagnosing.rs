@@ -47,7 +47,7 @@ fn one_spoiled_contact_is_a_local_error_and_a_rough_solve_a_spread_one() {
 fn a_simulated_step_is_shown_as_its_scene_with_its_forces() {
     let desk = Desk::new();
     desk.ccp(
-        "simulate ball-on-plane --set speed=2 --set duration=0.01 --set step=0.01 --save-step 1 --out run",
+        "simulate ball-on-plane --set speed=2 --set duration=0.01 --set step=0.01 --set accuracy=0 --save-step 1 --out run",
     )
     .exits(0);
     let problems = desk.path("run/problems").read_dir().unwrap().map(|entry| entry.unwrap().path());

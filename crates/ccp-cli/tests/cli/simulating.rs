@@ -32,13 +32,38 @@ fn a_run_writes_its_series_plots_picture_and_frames() {
 }
 
 #[test]
+fn the_series_and_the_frames_have_the_forces() {
+    let desk = Desk::new();
+    desk.ccp(
+        "simulate stack --set count=3 --set duration=0.05 --set 'bodies.3.name==a,b' --frames 1 --out o",
+    )
+    .exits(0);
+    let series = desk.read("o/series.csv");
+    let (header, last) = (series.lines().next().unwrap(), series.lines().last().unwrap());
+    assert!(
+        header.contains(",solves,scaled_residual,mu_min,mu_max,substeps,rejected,impacts,\"'=a,b_fx\","),
+        "{header}"
+    );
+    assert!((last.rsplit(',').nth(3).unwrap().parse::<f64>().unwrap() + 3.0 * 9.81).abs() < 1e-4, "{last}");
+    let frame = desk.read("o/frames/step_000005.vtp");
+    let values = |name: &str| -> Vec<f64> {
+        let line = frame.split(&format!("Name=\"{name}\"")).nth(1).unwrap().lines().nth(1).unwrap();
+        line.split(' ').map(|value| value.parse().unwrap()).collect()
+    };
+    // Each line has two ends, and the three joints bear one, two and three boxes.
+    assert!((values("normal_force").iter().sum::<f64>() - 2.0 * 6.0 * 9.81).abs() < 1e-2);
+    assert!(values("stress").chunks(6).any(|stress| (stress[2] + 2.5 * 9.81).abs() < 1e-3));
+    assert_eq!(values("position").len(), 3 * values("normal_force").len());
+}
+
+#[test]
 fn a_saved_step_is_a_problem_in_any_format() {
     let desk = Desk::new();
     for (format, file) in
         [("json", ".json"), ("hdf5", ".hdf5"), ("mat", ".mat"), ("npz", ".npz"), ("mtx", "")]
     {
         desk.ccp(&format!(
-            "simulate box-on-plane --set duration=0.01 --save-step 2,last --format {format} --out o"
+            "simulate box-on-plane --set duration=0.01 --set accuracy=0 --save-step 2,last --format {format} --out o"
         ))
         .exits(0);
         let solution =

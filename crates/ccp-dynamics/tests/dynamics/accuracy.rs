@@ -172,3 +172,26 @@ fn a_users_pile_of_stones_settles_with_no_tuning() {
     assert_near(-mean / weight, 1.0, 0.01);
     assert!(total(&pile, |record| record.substeps) < 3 * 500);
 }
+
+#[test]
+fn a_gas_of_elastic_grains_keeps_its_energy() {
+    let wall = |side: usize| {
+        let (mut normal, mut position, sign) = ([0.0; 3], [0.0; 3], [1.0, -1.0][side % 2]);
+        (normal[side / 2], position[side / 2]) = (sign, 0.5 - 0.5 * sign);
+        json!({"shape": {"plane": {"normal": normal}}, "position": position})
+    };
+    let grain = |index: usize| {
+        let position = [1, 5, 25].map(|stride| 0.1 + 0.2 * (index / stride % 5) as f64);
+        let velocity = [1.0, 2.3, 3.7].map(|rate| 1.5 * (rate * index as f64).sin());
+        json!({"shape": sphere(0.04), "position": position, "velocity": velocity})
+    };
+    let materials = json!({"default": {"mu": 0, "restitution": 1}});
+    // Of the few, some are grains and some are followed.
+    for (count, gravity) in [(125, 0.0), (125, -G), (30, -G)] {
+        let bodies: Vec<Value> = (0..count).map(grain).chain((0..6).map(wall)).collect();
+        let gas = finished(&scene(
+            json!({"step": 0.01, "duration": 2, "gravity": [0, 0, gravity], "materials": materials, "bodies": bodies}),
+        ));
+        assert_near(last(&gas).energy / gas.records()[0].energy, 1.0, 0.005);
+    }
+}

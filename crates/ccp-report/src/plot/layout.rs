@@ -147,6 +147,7 @@ fn draw_guides(figure: &Figure, frame: &Frame, inside: &mut Canvas, above: &mut 
             let end = (if left > point.0 { left - 1.0 } else { left + width + 1.0 }, baseline - 0.35 * size);
             above.line(point, end, Pen::solid(INK, 0.5));
         }
+        above.0.push(Mark::Tiles(vec![line(baseline)], Color::WHITE));
         above.text((left, baseline), text, size, Anchor::Start);
         taken.push(line(baseline));
     }

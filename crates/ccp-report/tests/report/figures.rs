@@ -137,3 +137,20 @@ fn saving_writes_each_picture_and_the_data() {
     assert!(read("f.pdf").starts_with(b"%PDF"));
     assert_eq!(read("f.csv"), b"series,t (s),y\na,0.5,1e-9\n");
 }
+
+#[test]
+fn notes_on_one_spot_get_a_line_each() {
+    let figure =
+        Figure::new(Axis::linear("x"), Axis::linear("y")).series(Series::line("", [(0.0, 0.0), (1.0, 1.0)]));
+    for spot in [(0.5, 0.5), (1.0, 1.0), (0.0, 0.0)] {
+        let svg = (0..3)
+            .fold(figure.clone(), |figure, index| figure.note(spot, format!("contact {index}")))
+            .to_svg();
+        let height =
+            |line: &str| line.split("y=\"").nth(1).unwrap().split('"').next().unwrap().parse().unwrap();
+        let mut heights: Vec<f64> =
+            svg.lines().filter(|line| line.contains(">contact ")).map(height).collect();
+        heights.sort_by(f64::total_cmp);
+        assert!(heights.len() == 3 && heights.windows(2).all(|pair| pair[1] - pair[0] > 12.0), "{heights:?}");
+    }
+}
