@@ -69,6 +69,7 @@ mod solving;
 mod spec;
 mod spring;
 mod stage;
+mod standing;
 mod stiffness;
 mod substep;
 mod surface;

@@ -17,7 +17,7 @@ use crate::math::{Random, Vector};
 use crate::spec::{BodySpec, Level, SceneSpec, Scheme};
 use crate::spring::Spring;
 use crate::stage::Stage;
-use crate::{crowd, loops};
+use crate::{loops, standing};
 
 /// The name by which a joint or a spring holds on to the ground.
 const GROUND: &str = "world";
@@ -66,7 +66,7 @@ pub(crate) struct World {
     /// The share of the restitution that the solve at hand applies.
     pub(crate) bounce: f64,
     pub(crate) is_relaxed: bool,
-    /// See [`crowd::peers`], [`crowd::weights`] and [`loops::groups`].
+    /// See [`standing::peers`], [`standing::weights`] and [`loops::groups`].
     pub(crate) peers: Vec<u32>,
     pub(crate) weights: Vec<f64>,
     pub(crate) loops: Vec<Vec<usize>>,
@@ -153,8 +153,8 @@ impl World {
             stage: Stage::Fixed,
             bounce: 1.0,
             is_relaxed: scene.model().parse() == Ok(Model::Relaxed),
-            peers: crowd::peers(&bodies),
-            weights: crowd::weights(&bodies, &joints),
+            peers: standing::peers(&bodies),
+            weights: standing::weights(&bodies, &joints),
             loops: loops::groups(&joints, &bodies),
             gauges: (0..bodies.len()).filter(is_gauge).collect(),
             first_dof: bodies.iter().map(|body| body.is_free().then(|| dofs.next()).flatten()).collect(),
