@@ -35,7 +35,7 @@ def loads(count: int) -> tuple[float, float, float, float]:
     stepper.step(500)
     late = stepper.series[-200:]
     depth = 2 * np.average(stepper.positions[:, 2], weights=stepper.masses)
-    return depth, 9.81 * stepper.masses.sum(), -late.floor_fz.mean(), -late.wall_fz.mean()
+    return depth, 9.81 * stepper.masses.sum(), -late["floor_fz"].mean(), -late["wall_fz"].mean()
 
 
 if __name__ == "__main__":
