@@ -6,6 +6,7 @@
 mod failure;
 mod problem;
 mod session;
+/// cbindgen:ignore
 mod traps;
 mod yielding;
 

@@ -45,6 +45,14 @@ fn take_run<'a>(line: &mut (&'a [usize], &'a [f64])) -> Option<(usize, &'a [f64;
 
 /// Adds to `out` the product of `x` with each stored line of the matrix.
 pub(crate) fn gather(matrix: &CsMat<f64>, x: &[f64], out: &mut [f64]) {
+    // A diagonal compliance has lines too short for the loop below to pay.
+    let starts = matrix.indptr().into_raw_storage();
+    if matrix.nnz() == matrix.outer_dims()
+        && starts.windows(2).fold(true, |all, ends| all & (ends[1] == ends[0] + 1))
+    {
+        let entries = matrix.indices().iter().zip(matrix.data());
+        return entries.zip(out).for_each(|((&at, value), out)| *out += value * x[at]);
+    }
     for (index, ((indices, values), out)) in lines(matrix).zip(out).enumerate() {
         fetch_ahead(matrix, index, x);
         let (mut sum, mut rest) = (0.0, (indices, values));

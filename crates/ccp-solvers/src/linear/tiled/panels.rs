@@ -49,22 +49,29 @@ impl Panels {
         first: usize,
         count: usize,
     ) {
-        let (earlier, latest) = (self.values.len() as u32, &mut self.latest[..]);
-        let (ends, mut length) = (&starts[first..starts.len().min(first + count + 1)], earlier);
-        let entries_of = |from: usize, to: usize| from - starts[0]..to - starts[0];
-        for dof in &dofs[entries_of(ends[0], ends[ends.len() - 1])] {
-            if latest[dof / W] <= earlier {
-                self.panels.push(Panel { node: (dof / W) as u32, first: length });
-                length += count as u32;
-                latest[dof / W] = length;
-            }
-        }
-        self.values.resize(length as usize, Lanes::default());
-        let values = &mut self.values[..];
-        for (column, ends) in ends.windows(2).enumerate() {
-            let range = entries_of(ends[0], ends[1]);
-            for (dof, &entry) in dofs[range.clone()].iter().zip(&entries[range]) {
-                values[latest[dof / W] as usize - (count - column)].0[dof % W] = entry;
+        let earlier = self.values.len() as u32;
+        for (column, ends) in starts[first..].windows(2).take(count).enumerate() {
+            let range = ends[0] - starts[0]..ends[1] - starts[0];
+            let (mut dofs, mut entries) = (&dofs[range.clone()], &entries[range]);
+            while let Some(&dof) = dofs.first() {
+                let (node, base) = (dof / W, dof / W * W);
+                if self.latest[node] <= earlier {
+                    self.panels.push(Panel { node: node as u32, first: self.values.len() as u32 });
+                    self.values.extend(std::iter::repeat_n(Lanes::default(), count));
+                    self.latest[node] = self.values.len() as u32;
+                }
+                let lanes = &mut self.values[self.latest[node] as usize - count + column].0;
+                let mut taken = 0;
+                if dof == base && dofs.get(W - 1) == Some(&(base + W - 1)) {
+                    lanes[..W].copy_from_slice(&entries[..W]);
+                    taken = W;
+                } else {
+                    for (dof, &entry) in dofs.iter().zip(entries).take_while(|(dof, _)| **dof < base + W) {
+                        lanes[(dof - base) % lanes.len()] = entry;
+                        taken += 1;
+                    }
+                }
+                (dofs, entries) = (&dofs[taken..], &entries[taken..]);
             }
         }
         self.starts.push(self.panels.len() as u32);
