@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use super::compressed::Compressed;
 use super::host::Host;
 use super::plan::Plan;
-use super::rows::{Kind, Rows};
+use super::rows::{Kind, ORDINAL_BITS, Rows};
 use crate::errors::from_solve;
 
 /// A contact rests this deep, in metres, so that MuJoCo goes on detecting it.
@@ -95,7 +95,10 @@ impl Rigid {
     /// limit, nor strains an equality, nor slides a contact that sticks.
     fn undo_overlaps(&mut self, host: &Host, rows: &Rows) -> PyResult<()> {
         let Self { gaps, jacobian, masses, zeros, b, compliance, laws, ids, .. } = self;
-        (jacobian.clear(), masses.clear(), b.clear(), compliance.clear(), laws.clear(), ids.clear());
+        [&mut *masses, b, compliance].into_iter().for_each(Vec::clear);
+        jacobian.clear();
+        laws.clear();
+        ids.clear();
         masses.extend((0..host.nv()).map(|dof| rows.inertia.diagonal(dof)));
         zeros.resize(host.nv(), 0.0);
         // Bilateral rows come last, which is the quickest order.
@@ -115,8 +118,8 @@ impl Rigid {
                     b.push(gap);
                     compliance.push(mobility * if is_bilateral { YIELDING_IN_PLACE } else { YIELDING });
                     laws.push(if is_bilateral { Law::bilateral() } else { Law::unilateral() });
-                    // Two bits that no ordinal reaches.
-                    ids.push(id | (offset as u64) << 22);
+                    // The top two bits of an ordinal are free for the row.
+                    ids.push(id | (offset as u64) << (ORDINAL_BITS - 2));
                 }
             }
         }

@@ -17,7 +17,7 @@ const ROUNDED_ZERO: f64 = 1e-13;
 /// and would end in the subnormal numbers, which have too few digits to converge in.
 const VANISHED: f64 = 1e-60;
 /// The bits of an id that count the constraints of one owner.
-const ORDINAL_BITS: u32 = 24;
+pub(super) const ORDINAL_BITS: u32 = 24;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
