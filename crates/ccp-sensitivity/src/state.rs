@@ -153,7 +153,8 @@ impl State {
             }
             groups.push(group);
         }
-        let (lower, upper) = law.bounds().unwrap_or((-law.cohesion(), f64::INFINITY));
+        // A negation would give −0, which shows in a table of ranges.
+        let (lower, upper) = law.bounds().unwrap_or((0.0 - law.cohesion(), f64::INFINITY));
         Self { name, rows, lower, upper, mobility: mobilities[0], impulse: impulses[0], separation, groups }
     }
 
