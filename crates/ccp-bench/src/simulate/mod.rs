@@ -225,7 +225,12 @@ impl Run {
         };
         self.seconds += began.0.elapsed().as_secs_f64();
         self.processor_seconds += began.1.elapsed().as_secs_f64();
-        self.note_solve(self.records().len(), step.solution().notes());
+        // A solve that the stepper stopped, as it was good enough, would advise on limits that the user never set.
+        if step.solution().is_converged()
+            || !(step.record().converged && self.simulation.solves_to_accuracy())
+        {
+            self.note_solve(self.records().len(), step.solution().notes());
+        }
         Ok(Some(step))
     }
 

@@ -57,6 +57,16 @@ fn the_series_and_the_frames_have_the_forces() {
 }
 
 #[test]
+fn a_pile_that_meets_its_accuracy_gets_no_advice_on_limits() {
+    let summary = Desk::new()
+        .ccp("simulate compaction --set count=216 --set duration=2 --frames 0 --json --out o")
+        .exits(0)
+        .json();
+    assert!(summary["max_residual"].as_f64().unwrap() > 1e-3, "{summary}");
+    assert_eq!(summary["notes"], serde_json::json!([]));
+}
+
+#[test]
 fn a_saved_step_is_a_problem_in_any_format() {
     let desk = Desk::new();
     for (format, file) in

@@ -23,7 +23,8 @@ pub(super) struct Touch {
 pub(super) fn sphere_normal(offset: Vector, radii: f64, path: Vector) -> Vector {
     let distance = offset.length();
     let normal = if distance > 0.0 { offset / distance } else { Vector::X };
-    if distance <= radii || normal.dot(offset + path) >= radii {
+    // Spheres that part have no impact to aim at, though rounding may put their gap below 0.
+    if distance <= radii || normal.dot(path) >= 0.0 || normal.dot(offset + path) >= radii {
         return normal;
     }
     let closest = -offset.dot(path) / path.length_squared();

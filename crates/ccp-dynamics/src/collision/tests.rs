@@ -4,6 +4,7 @@ use std::f64::consts::FRAC_PI_2;
 use std::sync::Arc;
 
 use super::convex::{Clipper, Solid, nearest};
+use super::narrow::sphere_normal;
 use crate::geometry::{Geometry, Polytope};
 use crate::math::{Pose, Random, Rotation, Vector};
 
@@ -99,4 +100,16 @@ fn no_pair_of_shapes_has_a_false_overlap_or_a_false_gap() {
         }
     }
     assert!(faults.is_empty(), "{} faults: {:#?}", faults.len(), &faults[..faults.len().min(60)]);
+}
+
+#[test]
+fn spheres_at_rest_to_rounding_keep_their_normal() {
+    let mut random = Random::new(23, 1);
+    for _ in 0..CASES {
+        let offset = random.vector();
+        let radii = offset.length() * (1.0 - pick(&mut random, &[0.0, 1e-16, 2e-16, 1e-15]));
+        let path = random.vector() * pick(&mut random, &[1e-30, 1e-18, 1e-16, 1e-14]);
+        let gap = sphere_normal(offset, radii, path).dot(offset) - radii;
+        assert!(gap.abs() < 1e-12, "{offset} {radii} {path}: {gap}");
+    }
 }
