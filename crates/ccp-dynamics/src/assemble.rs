@@ -12,6 +12,9 @@ use crate::spec::Level;
 use crate::stage::Stage;
 use crate::world::World;
 
+/// An impulse is a trace if it makes less than this share of the speed at which its constraint opens.
+pub(crate) const TRACE: f64 = 1e-7;
+
 /// D and b, written column by column.
 struct Columns<'a> {
     world: &'a World,
@@ -224,6 +227,18 @@ impl Posed {
     /// The work that motors and prescribed bodies do with these impulses.
     pub(crate) fn driven_work(&self, impulses: &[f64]) -> f64 {
         self.drives.iter().map(|&(row, drive)| -drive * impulses[row]).sum()
+    }
+
+    /// The impulses, but for the traces that an interior point leaves on constraints that are wide open.
+    pub(crate) fn without_traces(&self, impulses: &[f64], velocities: &[f64]) -> Vec<f64> {
+        let mut impulses = impulses.to_vec();
+        for (_, rows) in self.problem.cones().constraints() {
+            let effect = impulses[rows.start].abs() * self.problem.diagonal()[rows.start];
+            if effect > 0.0 && effect < TRACE * self.row_velocity(rows.start, velocities) {
+                impulses[rows].fill(0.0);
+            }
+        }
+        impulses
     }
 
     /// Gives the contacts and the links their solved impulses.

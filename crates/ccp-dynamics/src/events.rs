@@ -132,8 +132,13 @@ fn tumble(body: &Body, spin: Vector) -> f64 {
 }
 
 /// If the opening solve has stopped an open contact, the share of the substep that ends before that impact.
-/// `free` are the twists that were expected.
-pub(crate) fn stopped_early(world: &World, pace: &Pace, contacts: &[Contact], free: &[Twist]) -> Option<f64> {
+/// `free` are the twists that were expected, and `solved` those that came.
+pub(crate) fn stopped_early(
+    world: &World,
+    pace: &Pace,
+    contacts: &[Contact],
+    [free, solved]: [&[Twist]; 2],
+) -> Option<f64> {
     let step = world.reach.step;
     let share = |contact: &Contact| {
         let travel = step * -contact.normal.dot(contact.velocity(free));
@@ -143,7 +148,10 @@ pub(crate) fn stopped_early(world: &World, pace: &Pace, contacts: &[Contact], fr
         let is_impact = travel > step * pace.gentle_speed(world, contact.ends());
         is_impact.then(|| ((contact.gap - AIM * slop(world, contact)) / travel).clamp(CUTS[0], 0.9))
     };
-    let stopped = contacts.iter().filter(|contact| contact.role == Role::Open && contact.is_loaded());
+    let stopped = contacts.iter().filter(|contact| {
+        let closes = || -2.0 * step * contact.normal.dot(contact.velocity(solved)) >= contact.gap;
+        contact.role == Role::Open && contact.is_loaded() && closes()
+    });
     stopped.filter_map(share).reduce(f64::min)
 }
 

@@ -1,5 +1,6 @@
 //! The forces of contacts and joints, as programs and frames read them.
 
+use crate::assemble::TRACE;
 use crate::collision::Contact;
 use crate::contact_law::Meeting;
 use crate::math::{Matrix, Vector, outer};
@@ -66,6 +67,8 @@ impl Simulation {
         let read = |contact: &Contact| {
             let [first, second] = Meeting::new(world, contact).points();
             let slip = contact.velocity(&twists).reject_from_normalized(contact.normal).length();
+            let travel = contact.impulse.length() * Meeting::new(world, contact).mobility() * world.interval;
+            let is_trace = travel < TRACE * contact.gap;
             ContactForce {
                 bodies: contact.ends(),
                 point: (0.5 * (first + second)).into(),
@@ -73,7 +76,7 @@ impl Simulation {
                 gap: contact.gap,
                 force: (contact.impulse / world.interval).into(),
                 torque: (contact.moment / world.interval).into(),
-                state: match contact.is_loaded() {
+                state: match contact.is_loaded() && !is_trace {
                     false => ContactState::Open,
                     true if slip > world.sticking_speed => ContactState::Sliding,
                     true => ContactState::Sticking,

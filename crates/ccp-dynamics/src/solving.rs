@@ -49,9 +49,13 @@ pub(crate) struct Solved {
 impl Solved {
     /// Gives the contacts and the links their impulses.
     pub(crate) fn store(&self, world: &World, contacts: &mut [Contact], links: &mut LinkImpulses) {
-        self.posed.store(world, self.solution.impulses(), contacts, links);
+        let (impulses, velocities) =
+            (self.solution.impulses(), self.solution.velocities().unwrap_or_default());
+        // A divided step goes by which constraints bear a load.
+        let cleared = (world.stage != Stage::Fixed).then(|| self.posed.without_traces(impulses, velocities));
+        self.posed.store(world, cleared.as_deref().unwrap_or(impulses), contacts, links);
         if world.materials.can_stick {
-            self.posed.mark_slips(world, self.solution.velocities().unwrap_or_default(), contacts);
+            self.posed.mark_slips(world, velocities, contacts);
         }
     }
 

@@ -111,8 +111,8 @@ impl Simulation {
         self.contacts = opening.contacts.take().unwrap_or_default();
         opening.store(&self.world, &mut self.contacts, &mut self.link_impulses);
         let (world, pace) = (&self.world, self.pace.as_ref().expect("steps are divided"));
-        if let Some(share) =
-            events::stopped_early(world, pace, &self.contacts, &expected).filter(|_| !is_forced)
+        if let Some(share) = events::stopped_early(world, pace, &self.contacts, [&expected, &opening.twists])
+            .filter(|_| !is_forced)
         {
             return Ok(Verdict::Rejected(share, false));
         }

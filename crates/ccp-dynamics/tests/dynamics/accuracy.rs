@@ -195,3 +195,16 @@ fn a_gas_of_elastic_grains_keeps_its_energy() {
         assert_near(last(&gas).energy / gas.records()[0].energy, 1.0, 0.005);
     }
 }
+
+/// These problems go to an interior point, whose impulses are never quite 0.
+#[test]
+fn a_row_of_dominoes_falls_without_a_warning() {
+    let domino = |at: i32| json!({"shape": {"box": {"size": [0.02, 0.1, 0.2]}}, "position": [0.1 * f64::from(at), 0, 0.1]});
+    let mut bodies: Vec<Value> = (0..12).map(domino).chain([floor()]).collect();
+    (bodies[0]["velocity"], bodies[0]["angular_velocity"]) = (json!([0.6, 0, 0]), json!([0, 6, 0]));
+    let row = finished(&scene(
+        json!({"step": 0.01, "duration": 0.6, "materials": {"default": {"mu": 0.4}}, "bodies": bodies}),
+    ));
+    assert!(row.warnings().is_empty() && row.positions()[3][2] < 0.08);
+    assert!(total(&row, |record| record.rejected) < total(&row, |record| record.substeps));
+}
