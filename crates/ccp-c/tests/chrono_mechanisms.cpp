@@ -321,6 +321,7 @@ int main() {
     squeezed("relaxed", 0);
     squeezed("coulomb", 0);
     squeezed("relaxed", 50);
+    squeezed("coulomb", 50);
     idle_rows();
     limits();
     traps();
