@@ -290,6 +290,14 @@ fn a_motion_that_nothing_resists_is_reported_with_its_rows() {
 }
 
 #[test]
+fn a_large_block_that_friction_cannot_hold_ends_after_the_splitting() {
+    let slippery = on_floor(8).replace().m(PlaneBlock::new(8).stiffness).mu(&[0.1]).build().unwrap();
+    let solution = solve("auto", &slippery, &Options::default().history(true).model(Model::Coulomb));
+    assert!(solution.history().iter().all(|record| record.stage != "proximal"));
+    assert!(solution.notes().iter().any(|note| note.contains("no equilibrium")), "{:?}", solution.notes());
+}
+
+#[test]
 fn joints_that_contradict_each_other_are_infeasible_without_mass_too() {
     let (m, d) = (dense(&[&[1.0, -1.0], &[-1.0, 1.0]]), dense(&[&[1.0, 1.0], &[0.0, 0.0]]));
     let cones = Cones::from_laws([Law::bilateral(), Law::bilateral()]).unwrap();

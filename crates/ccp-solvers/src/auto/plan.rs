@@ -72,6 +72,11 @@ pub(super) fn attempts(task: &Task) -> Vec<Attempt> {
     }
 }
 
+/// Whether an attempt that leaves a motion unresisted is the last.
+pub(super) fn ends_when_loose(problem: &Problem) -> bool {
+    problem.free_motions() > 0 && problem.k().is_some_and(|k| k.len() > TUNING.dofs_to_chase)
+}
+
 /// The tolerance of the rigid islands, which are solved before the soft ones.
 pub(super) fn rigid_tolerance(tolerance: f64) -> f64 {
     TUNING.rigid_share * tolerance

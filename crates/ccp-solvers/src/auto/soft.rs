@@ -9,6 +9,7 @@ use super::proximal::Proximal;
 use crate::driver::{Method, Step, Task};
 use crate::engine::splitting::{Matrix, Refactor, Splitting};
 use crate::error::SolveError;
+use crate::unresisted;
 
 pub(crate) fn start_after_opening(task: &Task) -> Result<Box<dyn Method + '_>, SolveError> {
     let mut attempts = plan::attempts(task).into_iter();
@@ -60,10 +61,22 @@ struct Attempts<'a> {
     is_over: bool,
 }
 
+impl Attempts<'_> {
+    /// Whether a large body with a singular M has come loose, so that another attempt would only chase it.
+    fn has_run_away(&mut self) -> bool {
+        let (problem, mut impulses) = (self.task.problem(), self.task.start().to_vec());
+        self.method.impulses(&mut impulses);
+        plan::ends_when_loose(problem)
+            && !matches!(unresisted::report(problem, &impulses, false, &self.task.machine), Ok(None))
+    }
+}
+
 impl Method for Attempts<'_> {
     fn step(&mut self) -> Step {
         while self.is_over {
-            let Some(attempt) = self.attempts.next() else { return Step::Finished };
+            let Some(attempt) = self.attempts.next().filter(|_| !self.has_run_away()) else {
+                return Step::Finished;
+            };
             if let Ok(method) = begin(self.task, attempt) {
                 (self.attempt, self.method, self.is_over) = (attempt, method, false);
             }

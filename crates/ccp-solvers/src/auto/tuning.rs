@@ -47,6 +47,8 @@ tuning! {
     solves_to_form_b: usize = 30,
     /// With a singular M they go first only beyond so many rows.
     rows_for_proximal: usize = 600,
+    /// Up to so many degrees of freedom, the next attempt is cheap enough to make even if a body has come loose.
+    dofs_to_chase: usize = 300,
     /// The share of the tolerance that is left to rigid islands beside soft ones.
     rigid_share: f64 = 0.1,
     /// The first and the least proximal weight. A step that gains less than this factor lowers it by as much.

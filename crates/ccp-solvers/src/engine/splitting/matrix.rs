@@ -43,7 +43,8 @@ impl BodyStep {
     /// The pieces, whether they are whole constraints, and room for their matrix. `None` if it does not fit in memory.
     pub(super) fn plan(task: &Task, posed: &Posed, wanted: Matrix) -> Option<(Pieces, bool, Self)> {
         let (problem, symmetric) = (task.problem(), task.problem().has_symmetric_m());
-        let apart = problem.m_factor_entries() + posed.d.nnz() + ENTRIES_PER_ROW * problem.rows();
+        let apart =
+            problem.m_factor_entries().max(posed.m.nnz()) + posed.d.nnz() + ENTRIES_PER_ROW * problem.rows();
         let is_modest = posed.masses.len().pow(2) <= FEW_ENTRIES;
         let room = if is_modest { task.machine.memory.unleased() } else { task.machine.memory.room() };
         let room = room / size_of::<f64>() / if symmetric { 1 } else { 2 };
@@ -69,8 +70,12 @@ impl BodyStep {
             Matrix::Whole => attempt(true, room),
             Matrix::Bodies => attempt(false, room),
             Matrix::Cheaper => {
-                let most =
-                    if problem.has_coupled_m() { FEW_ENTRIES.max(ITERATIONS_APART * apart) } else { room };
+                // Between rigid bodies alone, splitting body by body gains nothing over sweeps.
+                let most = if problem.soft_dofs().contains(&true) {
+                    FEW_ENTRIES.max(ITERATIONS_APART * apart)
+                } else {
+                    room
+                };
                 attempt(true, most).or_else(|| attempt(false, room))
             }
         }
