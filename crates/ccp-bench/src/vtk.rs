@@ -17,10 +17,10 @@ pub(crate) fn array(
     text + "\n</DataArray>\n"
 }
 
-/// Cells of `size` consecutive points each, from point `first` on.
-fn cells(first: usize, count: usize, size: usize) -> String {
-    array("Int32", "connectivity", 1, first..first + count * size)
-        + &array("Int32", "offsets", 1, (1..=count).map(|cell| cell * size))
+/// Cells of `size` points each.
+fn cells(points: impl ExactSizeIterator<Item = usize>, size: usize) -> String {
+    let ends = (1..=points.len() / size).map(|cell| cell * size);
+    array("Int32", "connectivity", 1, points) + &array("Int32", "offsets", 1, ends)
 }
 
 pub(crate) fn single(value: f64) -> String {
@@ -28,23 +28,25 @@ pub(crate) fn single(value: f64) -> String {
     if value.abs() < 1e-30 { "0".into() } else { format!("{:?}", value as f32) }
 }
 
-/// A file of lone points, then triangles of three points each, then lines of two. `data` are arrays with an entry per point.
+/// A file whose first points are `lone`, and whose last are the ends of `lines`. The triangles have three `corners`
+/// each, by their numbers. `data` are arrays with an entry per point.
 pub(crate) fn poly_data(
-    points: impl Iterator<Item = [f64; 3]>,
-    [lone, triangles, lines]: [usize; 3],
+    points: &[[f64; 3]],
+    [lone, lines]: [usize; 2],
+    corners: &[usize],
     data: &[String],
 ) -> String {
     format!(
         "<?xml version=\"1.0\"?>\n<VTKFile type=\"PolyData\" version=\"0.1\">\n<PolyData>\n\
-         <Piece NumberOfPoints=\"{}\" NumberOfVerts=\"{lone}\" NumberOfLines=\"{lines}\" NumberOfPolys=\"{triangles}\">\n\
+         <Piece NumberOfPoints=\"{}\" NumberOfVerts=\"{lone}\" NumberOfLines=\"{lines}\" NumberOfPolys=\"{}\">\n\
          <PointData>\n{}</PointData>\n<Points>\n{}</Points>\n<Verts>\n{}</Verts>\n\
-         <Lines>\n{}</Lines>\n<Polys>\n{}</Polys>\n\
-         </Piece>\n</PolyData>\n</VTKFile>\n",
-        lone + 3 * triangles + 2 * lines,
+         <Lines>\n{}</Lines>\n<Polys>\n{}</Polys>\n</Piece>\n</PolyData>\n</VTKFile>\n",
+        points.len(),
+        corners.len() / 3,
         data.concat(),
-        array("Float32", "position", 3, points.flatten().map(single)),
-        cells(0, lone, 1),
-        cells(lone + 3 * triangles, lines, 2),
-        cells(lone, triangles, 3),
+        array("Float32", "position", 3, points.as_flattened().iter().copied().map(single)),
+        cells(0..lone, 1),
+        cells(points.len() - 2 * lines..points.len(), 2),
+        cells(corners.iter().copied(), 3),
     )
 }

@@ -75,7 +75,7 @@ impl Diagnosis {
             data.push(array("Float32", "impulse", 3, parts().zip(frames).flat_map(in_world)));
             data.push(array("Float32", "normal", 3, frames.iter().flat_map(|frame| frame[0].map(single))));
         }
-        Some(poly_data(positions.iter().copied(), [positions.len(), 0, 0], &data))
+        Some(poly_data(positions, [positions.len(), 0], &[], &data))
     }
 
     /// Writes `report.html`, `constraints.csv` and the figures. If the problem has its contacts' positions,

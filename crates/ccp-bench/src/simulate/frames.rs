@@ -1,5 +1,7 @@
 //! Frames for ParaView, as VTK's XML PolyData.
 
+use std::collections::BTreeMap;
+
 use ccp_dynamics::{ContactForce, ContactState, Simulation};
 use ccp_report::solids::dot;
 
@@ -12,19 +14,26 @@ pub(super) fn frame(simulation: &Simulation) -> String {
     let surfaces = simulation.surfaces();
     let as_points = surfaces.iter().filter(|surface| surface.sphere().is_some()).count() > MESHED_SPHERES;
     // A position, a radius and a body each.
-    let (mut points, mut corners) = (Vec::new(), Vec::new());
+    let (mut points, mut meshed) = (Vec::new(), Vec::new());
     for surface in &surfaces {
         match surface.sphere() {
             Some((centre, radius)) if as_points || radius == 0.0 => {
                 points.push((centre, radius, surface.body()))
             }
-            _ => corners.extend(
-                surface.triangles().into_iter().flatten().map(|corner| (corner, 0.0, surface.body())),
-            ),
+            _ => meshed.push(surface),
         }
     }
-    let (spheres, triangles) = (points.len(), corners.len() / 3);
-    points.append(&mut corners);
+    let (spheres, mut corners) = (points.len(), Vec::new());
+    for surface in meshed {
+        // Its triangles share their corners.
+        let mut known = BTreeMap::new();
+        for corner in surface.triangles().into_flattened() {
+            corners.push(*known.entry(corner.map(f64::to_bits)).or_insert_with(|| {
+                points.push((corner, 0.0, surface.body()));
+                points.len() - 1
+            }));
+        }
+    }
 
     // Each contact that bears a force is a line from centre to centre, or to its own place on a wall.
     let mut contacts = simulation.contacts();
@@ -38,13 +47,17 @@ pub(super) fn frame(simulation: &Simulation) -> String {
     let (stresses, on_lines) = (simulation.stresses(), 2 * contacts.len());
     let zeros = |count: usize| std::iter::repeat_n(0.0, count);
     let of_bodies = |name, size: usize, of: &dyn Fn(usize) -> Vec<f64>| {
-        let values = points.iter().flat_map(|point| of(point.2)).chain(zeros(size * on_lines));
-        array("Float32", name, size, values.map(single))
+        // A body's text is made once for all its points.
+        let text = |values: Vec<f64>| values.into_iter().map(single).collect::<Vec<_>>().join(" ") + " ";
+        let runs = points.chunk_by(|a, b| a.2 == b.2).map(|run| text(of(run[0].2)).repeat(run.len()));
+        let all = runs.collect::<String>() + &"0 ".repeat(size * on_lines);
+        array("Float32", name, size, [all.trim_end()].into_iter())
     };
     let of_contacts = |name, size: usize, of: fn(&ContactForce) -> Vec<f64>| {
         let values =
-            zeros(size * points.len()).chain(contacts.iter().flat_map(|contact| of(contact).repeat(2)));
-        array("Float32", name, size, values.map(single))
+            contacts.iter().flat_map(|contact| of(contact).repeat(2)).map(|value| single(value) + " ");
+        let all = "0 ".repeat(size * points.len()) + &values.collect::<String>();
+        array("Float32", name, size, [all.trim_end()].into_iter())
     };
     let (bodies, numbers) = (simulation.bodies(), || points.iter().map(|point| point.2));
     let data = [
@@ -63,7 +76,8 @@ pub(super) fn frame(simulation: &Simulation) -> String {
         of_contacts("force", 3, |contact| contact.force.into()),
         of_contacts("normal_force", 1, |contact| vec![dot(contact.force, contact.normal)]),
     ];
-    poly_data(points.iter().map(|point| point.0).chain(ends), [spheres, triangles, contacts.len()], &data)
+    let places: Vec<[f64; 3]> = points.iter().map(|point| point.0).chain(ends).collect();
+    poly_data(&places, [spheres, contacts.len()], &corners, &data)
 }
 
 /// The collection that gives each frame its time.
