@@ -144,7 +144,7 @@ tuning! {
 
     /// The solve ends once it has made no progress for all of these: so many modelled nanoseconds, so many
     /// sweeps, and so many times the work that it took to get there.
-    least_idle_work: f64 = 20e9,
+    least_idle_work: f64 = 12e9,
     least_idle_sweeps: f64 = 20_000.0,
     least_idle_ratio: f64 = 3.0,
 
