@@ -26,6 +26,7 @@ ROOT = Path(__file__).resolve().parents[2]
 GIVEN = tomllib.loads((ROOT / ".ci/docs/given.toml").read_text())
 MARK = re.compile(r"Not run in CI: \w")
 BLOCK = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$|^    (ccp [^\n]*)")
+SHORT = "# exit status 1"
 NO_PROGRAMS = ("text", "json", "toml", "latex")
 # Cargo's flag for the features that .ci/run builds with. The GPU's page runs only with them.
 FEATURES = os.environ.get("CCP_FEATURES", "").split()
@@ -43,6 +44,12 @@ def is_exempt(code: str, name: str) -> bool:
     return bool(MARK.search(BLOCK.sub("", today))) or any(max(lines, key=len) in code for lines in marked)
 
 
+def falls_short(command: str, name: str) -> bool:
+    """Today's marks also hold for the same command of an earlier release."""
+    today = (ROOT / name).read_text() if (ROOT / name).exists() else ""
+    return command.endswith(SHORT) or bool(re.search(f"(?m)^{re.escape(command)} +{SHORT}$", today))
+
+
 def shell(script: str, status: int = 0) -> None:
     print("$", script, flush=True)
     if (found := subprocess.run(["bash", "-ec", script], check=False).returncode) != status:
@@ -54,10 +61,10 @@ def rust(source: str, flags: str) -> None:
     shell(f"rustc --edition 2024 -A unused $CCP_CRATES {flags} main.rs -o main")
 
 
-def run_block(language: str, code: str, names: dict[str, Any]) -> None:
+def run_block(language: str, code: str, name: str, names: dict[str, Any]) -> None:
     if language == "sh":
         for command in code.replace("\\\n", "").splitlines():
-            shell(command, int(command.endswith("# exit status 1")))
+            shell(command, int(falls_short(command, name)))
     elif language == "python":
         exec(code, names)
         for test in re.findall(r"(?m)^def (test_\w+)", code):
@@ -92,9 +99,10 @@ def run_page(source: Path, name: str) -> None:
         for given in (given for given in GIVEN["given"] if given["for"] in code):
             shell(given.get("sh", ":"))
             code = given.get(language, "") * (language != "sh") + code
-        run_block(language, code, names)
+        run_block(language, code, name, names)
     for example in re.findall(r"\]\((examples/\w+\.py)\)", page):
-        shell(f"python3 docs/{example} {GIVEN['arguments'].get(example, '')}")
+        if not any(example in code for _, code in blocks(page)):
+            shell(f"python3 docs/{example} {GIVEN['arguments'].get(example, '')}")
     for file in re.findall(r"[`{](out/[^`}]+)[`}]", page):
         shell(f"test -s {file}")
 
