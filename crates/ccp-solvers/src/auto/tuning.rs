@@ -146,7 +146,7 @@ tuning! {
     /// sweeps, and so many times the work that it took to get there.
     least_idle_work: f64 = 12e9,
     least_idle_sweeps: f64 = 20_000.0,
-    least_idle_ratio: f64 = 3.0,
+    least_idle_ratio: f64 = 2.0,
 
     // Islands. Chosen by reasoning.
 
