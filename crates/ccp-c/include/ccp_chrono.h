@@ -22,6 +22,7 @@
 #include <chrono/solver/ChConstraintTwoGenericBoxed.h>
 #include <chrono/solver/ChIterativeSolverVI.h>
 
+#include <ccp_contradiction.h>
 #include <ccp_redundancy.h>
 
 namespace ccp {
@@ -147,6 +148,7 @@ class ChronoSolver : public chrono::ChIterativeSolverVI {
         problem.start = start_.data();
         Check(ccp_session_solve(session_.get(), &problem, &result_));
 
+        ReportContradiction(descriptor);
         shortfalls_ += result_.status != CCP_CONVERGED;
         m_iterations = int(std::min<size_t>(result_.iterations, INT_MAX));
         for (chrono::ChConstraint* row : descriptor.GetConstraints()) row->SetLagrangeMultiplier(0);
@@ -160,6 +162,10 @@ class ChronoSolver : public chrono::ChIterativeSolverVI {
   private:
     // A row with at least this entry for a body's translation pushes it, and so has a lever.
     static constexpr double PUSHING = 0.5;
+
+    // Redundant rows contradict each other from a misfit of this many tolerances. Two joints can each be off by one,
+    // and half a turn doubles that.
+    static constexpr double CONTRADICTING = 4;
 
     // A momentum below this is 0. What a relative tolerance leaves of a speed at rest shrinks in each step, and would
     // end in the subnormal numbers, which have too few digits to converge in.
@@ -281,14 +287,14 @@ class ChronoSolver : public chrono::ChIterativeSolverVI {
             jacobian_.Keep(joints_.size());
         }
         const int count = joints_.size();
-        detail::Columns columns(count > 0 ? dofs_ : 0, 0);
+        columns_.resize(0, 0);
         std::vector<int> owners;
         if (count > 0) {
-            columns = Eigen::Map<const detail::Columns>(dofs_, count, jacobian_.values.size(), jacobian_.starts.data(),
-                                                        jacobian_.indices.data(), jacobian_.values.data());
-            Normalize(descriptor, columns, owners);
+            columns_ = Eigen::Map<const detail::Columns>(dofs_, count, jacobian_.values.size(), jacobian_.starts.data(),
+                                                         jacobian_.indices.data(), jacobian_.values.data());
+            Normalize(descriptor, columns_, owners);
         }
-        redundancy_.Find(columns, owners, redundancy_tolerance_);
+        redundancy_.Find(columns_, owners, redundancy_tolerance_);
         disagreement_ = 0;
         if (redundancy_.Implied().empty()) return;
         Eigen::VectorXd offsets(count), starts(count);
@@ -335,6 +341,8 @@ class ChronoSolver : public chrono::ChIterativeSolverVI {
             const double radius = mass > 0 && inertia > 0 ? std::sqrt(inertia / mass) : 1;
             if (levers[owner] <= redundancy_tolerance_ * radius) levers[owner] = radius;
         }
+        levers_.resize(dofs_);
+        for (size_t dof = 0; dof < dofs_; dof++) levers_[dof] = variables[owners[dof]]->GetDOF() == 6 ? levers[owners[dof]] : 0;
         lengths_.resize(columns.cols());
         for (int row = 0; row < columns.cols(); row++) {
             for (detail::Columns::InnerIterator entry(columns, row); entry; ++entry) {
@@ -343,6 +351,47 @@ class ChronoSolver : public chrono::ChIterativeSolverVI {
             lengths_[row] = columns.col(row).norm();
             columns.col(row) /= lengths_[row];
         }
+    }
+
+    // Joints that contradict each other have met halfway. Chrono can go on with that, but it is no solution.
+    void ReportContradiction(chrono::ChSystemDescriptor& descriptor) {
+        if (redundancy_.Implied().empty()) return;
+        // How fast each body's or shaft's turning moves its joints.
+        Eigen::VectorXd turning = Eigen::VectorXd::Zero(dofs_);
+        for (chrono::ChVariables* variable : descriptor.GetVariables()) {
+            const int count = variable->IsActive() ? variable->GetDOF() : 0, first = variable->GetOffset();
+            if (count == 1) turning[first] = std::abs(result_.velocities[first]);
+            if (count == 6) turning.segment(first, 6).setConstant(levers_[first] * Eigen::Vector3d(result_.velocities + first + 3).norm());
+        }
+        chrono::ChSystem* system = detail::SystemOf(descriptor);
+        chrono::ChVectorDynamic<> all_speeds, all_errors;
+        if (system) {
+            system->LoadConstraint_Ct(all_speeds.setZero(system->GetNumConstraints()), 1);
+            system->LoadConstraint_C(all_errors.setZero(system->GetNumConstraints()), 1);
+        }
+        const int count = joints_.size();
+        Eigen::VectorXd speeds(count), errors(count), turnings(count), levers(count);
+        for (int at = 0; at < count; at++) {
+            const chrono::ChConstraint& row = *joints_[at]->row;
+            speeds[at] = (system ? all_speeds[row.GetOffset()] : row.GetRightHandSide()) / lengths_[at];
+            errors[at] = (system ? all_errors[row.GetOffset()] : 0) / lengths_[at];
+            turnings[at] = levers[at] = 0;
+            for (detail::Columns::InnerIterator entry(columns_, at); entry; ++entry) {
+                turnings[at] = std::max(turnings[at], turning[entry.index()]);
+                levers[at] = std::max(levers[at], levers_[entry.index()]);
+            }
+            // Shafts and nodes have no lever, and count in their own units.
+            if (levers[at] == 0) levers[at] = 1;
+        }
+        const double in_speed = detail::Misfit(redundancy_.Stresses(), speeds, turnings);
+        const double misfit = std::max(in_speed, detail::Misfit(redundancy_.Stresses(), errors, levers));
+        if (misfit <= CONTRADICTING * redundancy_tolerance_) return;
+        notes_ = std::string("redundant joints or motors contradict each other in their ") +
+                 (misfit == in_speed ? "speeds" : "positions") + ", so the bodies move halfway between what they ask";
+        if (*result_.notes) notes_ = notes_ + "\n" + result_.notes;
+        result_.status = CCP_INFEASIBLE;
+        result_.residual = std::max(result_.residual, misfit);
+        result_.notes = notes_.c_str();
     }
 
     // Redundant joints share their load, as the smallest reactions that carry it.
@@ -396,9 +445,13 @@ class ChronoSolver : public chrono::ChIterativeSolverVI {
     std::vector<chrono::ChConstraint*> rows_;
     std::vector<ccp_constraint> laws_;
     std::vector<Single> singles_;
-    // The rigid joints' rows, with the lengths that their columns were divided by.
+    // The rigid joints' rows, their columns, and the lengths that those were divided by.
     std::vector<Single*> joints_;
+    detail::Columns columns_;
     std::vector<double> lengths_;
+    // For each velocity, its body's longest lever; 0 for shafts and nodes.
+    std::vector<double> levers_;
+    std::string notes_;
     detail::Redundancy redundancy_;
     double redundancy_tolerance_ = 1e-3, disagreement_ = 0;
     chrono::ChSparseMatrix mass_;

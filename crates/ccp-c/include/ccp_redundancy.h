@@ -36,6 +36,7 @@ class Redundancy {
     }
 
     const std::vector<int>& Implied() const { return implied_; }
+    const Columns& Stresses() const { return stresses_; }
 
     // Removes the self-stresses. Of offsets that leaves the nearest that agree, and of impulses the smallest.
     void Project(Eigen::VectorXd& values) const {
@@ -50,8 +51,6 @@ class Redundancy {
     static constexpr double SUSPECT = 1e-2;
     // Keeps the pivots of dependent rows positive.
     static constexpr double SHIFT = 1e-12;
-    // Each suspect costs a solve in every step. A mechanism with more is left to the solver as it is.
-    static constexpr size_t MOST_SUSPECTS = 1000;
     // A self-stress's entries below this are rounding.
     static constexpr double NEGLIGIBLE = 1e-12;
 
@@ -96,7 +95,7 @@ class Redundancy {
                  const std::vector<char>& is_suspect, double tolerance) {
         const int sound = std::stable_partition(rows.begin(), rows.end(), [&](int row) { return !is_suspect[row]; }) - rows.begin();
         const int count = rows.size();
-        if (sound == count || size_t(count - sound) > MOST_SUSPECTS) return;
+        if (sound == count) return;
 
         std::vector<int> velocities, owners;
         for (int row : rows) {

@@ -6,6 +6,8 @@
 #include <chrono/physics/ChBodyEasy.h>
 #include <chrono/physics/ChLinkLock.h>
 #include <chrono/physics/ChLinkMate.h>
+#include <chrono/physics/ChLinkMotorLinearSpeed.h>
+#include <chrono/physics/ChLinkMotorRotationAngle.h>
 #include <chrono/physics/ChLinkMotorRotationSpeed.h>
 #include <chrono/physics/ChShaftsClutch.h>
 #include <chrono/physics/ChShaftsGear.h>
@@ -162,6 +164,93 @@ static void four_bars() {
     }
 }
 
+// Every solve of the run must have this status, and the bodies must stay in place.
+static void ends_as(int status, World& world, const std::string& what, double step) {
+    int others = 0;
+    double force = 0;
+    for (int done = 0; done < 200; done++) {
+        world.run(1, step);
+        others += world.solver->GetResult().status != status;
+        for (const auto& link : world.system.GetLinks()) force = std::max(force, link->GetReaction2().force.Length());
+    }
+    const bool is_counted = world.solver->GetShortfalls() == (status == CCP_CONVERGED ? 0 : 200);
+    const bool is_told = status == CCP_CONVERGED || std::string(world.solver->GetResult().notes).find("contradict") != std::string::npos;
+    report(what + (status == CCP_CONVERGED ? ": steps that fail" : ": steps that pass"), others,
+           others == 0 && is_counted && is_told && force < 1e7 && world.solver->GetRedundantRows() > 0);
+}
+
+// Two motors on one axis, whose frames are typed to five digits, beside a box on the floor.
+template <typename Motor>
+static void two_motors(const std::string& kind, const std::shared_ptr<ChFunction>& first, const std::shared_ptr<ChFunction>& second,
+                       const std::shared_ptr<ChFunction>& same) {
+    for (const double step : {1e-2, 1e-4}) {
+        for (const auto& other : {second, same}) {
+            World world;
+            world.box({4, 4, 1}, {9, 0, -0.5}, true)->SetFixed(true);
+            world.box({1, 1, 1}, {9, 0, 0.5}, true);
+            const Body rotor = world.box({1, 0.2, 1}, {0.1, 0, 0});
+            world.join<Motor>(rotor, world.ground, {0, 0, 0.5})->SetMotorFunction(first);
+            world.join<Motor>(rotor, world.ground, {1e-5, 0, -0.5}, QuatFromAngleX(1e-5))->SetMotorFunction(other);
+            ends_as(other == same ? CCP_CONVERGED : CCP_INFEASIBLE, world, "two " + kind + (other == same ? " that agree" : " that do not"), step);
+        }
+    }
+}
+
+static void contradictions() {
+    const auto constant = [](double value) { return make<ChFunctionConst>(value); };
+    two_motors<ChLinkMotorRotationSpeed>("speed motors", constant(1), constant(2), constant(1));
+    two_motors<ChLinkMotorRotationSpeed>("slow motors", constant(0.01), constant(0.0102), constant(0.01));
+    two_motors<ChLinkMotorRotationSpeed>("fast motors", constant(30), constant(0), constant(30));
+    two_motors<ChLinkMotorLinearSpeed>("linear motors", constant(1), constant(1.1), constant(1));
+    two_motors<ChLinkMotorRotationAngle>("angle motors", constant(0), constant(0.3), constant(0));
+
+    for (const double speed : {1.0, 2.0}) {
+        World world;
+        auto frame = world.add(make<ChShaft>()), shaft = world.add(make<ChShaft>());
+        frame->SetFixed(true);
+        world.system.RemoveBody(world.ground);
+        for (const double own : {1.0, speed}) {
+            auto motor = make<ChShaftsMotorSpeed>();
+            motor->Initialize(shaft, frame);
+            world.add(motor)->SetSpeedFunction(constant(own));
+        }
+        ends_as(speed == 1 ? CCP_CONVERGED : CCP_INFEASIBLE, world, "two motors on a shaft", 0.01);
+        below("the same: its speed less their mean", shaft->GetPosDt() - (1 + speed) / 2, 1e-6);
+    }
+
+    // The two ball joints of a rod are further apart on the ground than on the rod.
+    for (const double misfit : {1e-5, 0.02}) {
+        World world;
+        const Body rod = world.box({0.1, 0.1, 1}, {});
+        world.join<ChLinkLockSpherical>(rod, world.ground, {0, 0, 0.5});
+        auto lower = make<ChLinkLockSpherical>();
+        lower->Initialize(rod, world.ground, false, ChFramed(ChVector3d(0, 0, -0.5)), ChFramed(ChVector3d(0, 0, -0.5 - misfit)));
+        world.add(lower);
+        ends_as(misfit < 1e-3 ? CCP_CONVERGED : CCP_INFEASIBLE, world, "a rod that is too short", 1e-3);
+    }
+}
+
+// A chain whose links each hang on two hinges, so far apart, has 5 redundant rows for each link.
+static void long_chain() {
+    const int links = 220;
+    double speeds[2];
+    for (const bool is_rounded : {false, true}) {
+        World world;
+        world.system.SetGravitationalAcceleration({0, -GRAVITY, 0});
+        Body last = world.ground;
+        for (int link = 0; link < links; link++) {
+            const Body next = world.box({1, 0.1, 1}, {link + 0.5, 0, 0});
+            world.join(last, next, {1.0 * link, 0, 0.4});
+            world.join(std::exchange(last, next), next, {link + is_rounded * 1e-5, 0, -0.4});
+        }
+        world.run(3, 0.01);
+        world.converged("a long chain on double hinges");
+        speeds[is_rounded] = world.system.GetBodies()[1]->GetAngVelParent().z();
+        below("the same: its redundant rows less 5 for each link", double(world.solver->GetRedundantRows()) - 5 * links, 1);
+    }
+    report("the same: error in the first link's speed", speeds[1] / speeds[0] - 1, std::abs(speeds[1] / speeds[0] - 1) < 1e-3 && speeds[0] < -0.1);
+}
+
 // Rows that only look alike, through masses, a long chain or a steep gear, must all hold.
 static void sound_joints() {
     World world;
@@ -316,6 +405,8 @@ int main() {
     doors<ChLinkLockRevolute>("hinges");
     doors<ChLinkMateRevolute>("mates");
     four_bars();
+    contradictions();
+    long_chain();
     sound_joints();
     stopped_shaft();
     squeezed("relaxed", 0);
