@@ -22,6 +22,9 @@ from scipy.sparse.csgraph import connected_components
 if TYPE_CHECKING:
     import h5py
 
+ELLIPSE_STEPS = 8
+BISECTIONS = 30
+
 
 @dataclass
 class Problem:
@@ -117,37 +120,42 @@ class Problem:
         return float(np.max([np.linalg.norm(gap), rounding, sinking]))
 
     def rolling_residual(self, g: np.ndarray, model: str, kind: str) -> float:
-        """Taken in variables that give the rolling rows the coefficient of the tangents."""
-        if self.mu_r is None or kind != "scaled" or min(self.mu.min(), self.mu_r.min()) <= 0:
-            raise ValueError("with rolling, this reader needs the scaled residual and positive coefficients")
-        scale = np.ones((len(self.mu), 5))
-        scale[:, 3:] = (self.mu_r / self.mu)[:, None]
-        w = (self.N.diagonal().reshape(-1, 5) * scale**2).mean(axis=1, keepdims=True)
-        x = np.where(w > 0, w, 1.0) * g.reshape(-1, 5) / scale
-        u, r = ((self.N @ g + self.r).reshape(-1, 5) * scale, self.r.reshape(-1, 5) * scale)
-        if model == "coulomb":
-            u[:, 0] += self.mu * group_lengths(u).sum(axis=1)
-        size = np.linalg.norm(project_rolling(-r, self.mu)) or np.linalg.norm(self.r) or 1.0
-        return self.floored(x - project_rolling(x - u, self.mu), x, g) / float(size)
+        """Taken in variables that give each friction row the normal's mobility, by Alart and Curnier's map."""
+        if self.mu_r is None or (model, kind) != ("coulomb", "scaled") or min(self.mu.min(), self.mu_r.min()) <= 0:
+            raise ValueError("with rolling, this reader needs Coulomb's model, `scaled` and positive coefficients")
+        diagonal = self.N.diagonal().reshape(-1, 5)
+        stretch = np.sqrt(diagonal[:, :1] / diagonal)
+        axes = np.repeat([self.mu, self.mu_r], 2, axis=0).T / stretch[:, 1:]
+        x = diagonal[:, :1] * g.reshape(-1, 5) / stretch
+        u, r = ((self.N @ g + self.r).reshape(-1, 5) * stretch, self.r.reshape(-1, 5) * stretch)
+        size = np.linalg.norm(project_rolling(-r, axes)) or np.linalg.norm(r) or 1.0
+        return self.floored(x - clip_groups(x - u, axes, np.maximum(x - u, 0)[:, 0])[0], x, g) / float(size)
 
     def objective(self, g: np.ndarray) -> float:
         return float(0.5 * g @ (self.N @ g) + self.r @ g)
 
 
-def group_lengths(z: np.ndarray) -> np.ndarray:
-    """Of the tangents and of the rolling rows, for each row of five numbers."""
-    return np.linalg.norm(z[:, 1:].reshape(-1, 2, 2), axis=2)
+def clip_groups(z: np.ndarray, axes: np.ndarray, height: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For rows of five numbers: the nearest points with this normal at which the tangents and the rolling rows each
+    lie in an ellipse of semi-axes `axes` times the normal, and how hard the two groups pull on that normal."""
+    groups, squares, height = z[:, 1:].reshape(-1, 2, 2), axes.reshape(-1, 2, 2) ** 2, height[:, None]
+    # A group is z a²h / (a²h + t) for its pull t. Newton's steps on 1/√total = 1 rise to t.
+    pull, bent = np.zeros(groups.shape[:2]), squares * np.maximum(height, 1e-60)[:, :, None]
+    for _ in range(ELLIPSE_STEPS):
+        terms = squares * (groups / (bent + pull[:, :, None])) ** 2
+        total, slope = terms.sum(axis=2), (terms / (bent + pull[:, :, None])).sum(axis=2)
+        pull += np.divide(total * (np.sqrt(total) - 1), slope, out=np.zeros_like(pull), where=total > 1)
+    return np.column_stack([height, (groups * bent / (bent + pull[:, :, None])).reshape(-1, 4)]), pull.sum(axis=1)
 
 
-def project_rolling(z: np.ndarray, mu: np.ndarray) -> np.ndarray:
-    """Nearest points at which neither group is longer than mu times the normal."""
-    lengths = group_lengths(z)
-    pulls = (0, lengths.max(axis=1), lengths.sum(axis=1))
-    heights = [(z[:, 0] + mu * pull) / (1 + cut * mu**2) for cut, pull in enumerate(pulls)]
-    height = np.maximum(np.max(heights, axis=0), 0)
-    radius = (mu * height)[:, None]
-    shrink = np.divide(radius, lengths, out=np.ones_like(lengths), where=lengths > radius)
-    return np.column_stack([height, z[:, 1:] * np.repeat(shrink, 2, axis=1)])
+def project_rolling(z: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """The nearest such points of any normal, by bisection on it."""
+    low, high = np.zeros(len(z)), np.linalg.norm(z, axis=1)
+    for _ in range(BISECTIONS):
+        middle = (low + high) / 2
+        is_low = middle < z[:, 0] + clip_groups(z, axes, middle)[1]
+        low, high = np.where(is_low, middle, low), np.where(is_low, high, middle)
+    return clip_groups(z, axes, low)[0]
 
 
 def has_rolling(path: Path) -> bool:

@@ -54,7 +54,8 @@ def rocks(seed: int) -> list[dict]:
 def scene(mu: float, duration: float, seed: int, **contents: object) -> dict:
     return {
         "format": "ccp-scene",
-        "version": 1,
+        "version": 3,
+        "accuracy": 0,
         "step": STEP,
         "duration": STEP * math.ceil(duration / STEP),
         "seed": seed,
