@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <numeric>
 #include <vector>
 
@@ -25,7 +26,10 @@ class Redundancy {
         entries_.clear();
         if (tolerance > 0 && columns.cols() > 1) {
             const std::vector<char> is_suspect = Suspects(columns);
-            if (std::count(is_suspect.begin(), is_suspect.end(), 1) > 0) {
+            const int suspects = std::count(is_suspect.begin(), is_suspect.end(), 1);
+            if (suspects > FEW_SUSPECTS) {
+                ExamineByParts(columns, owners, tolerance);
+            } else if (suspects > 0) {
                 for (const auto& rows : Mechanisms(columns, owners)) Examine(columns, owners, rows, is_suspect, tolerance);
             }
         }
@@ -44,13 +48,18 @@ class Redundancy {
     }
 
     // Has the other rows carry the implied rows' impulses.
-    void Concentrate(Eigen::VectorXd& impulses) const { impulses -= stresses_ * Eigen::VectorXd(impulses(implied_)); }
+    void Concentrate(Eigen::VectorXd& impulses) const {
+        for (size_t at = 0; at < implied_.size(); at++) impulses -= double(impulses[implied_[at]]) * stresses_.col(at);
+    }
 
   private:
     // A row is suspect if its squared distance from the rows before it is below this. The others are a sound basis.
     static constexpr double SUSPECT = 1e-2;
     // Keeps the pivots of dependent rows positive.
     static constexpr double SHIFT = 1e-12;
+    // A suspect costs a solve with its whole mechanism. Where there are more, the short loops are found first, in runs of
+    // so many consecutive variables, and then in runs that are longer by this factor.
+    static constexpr int FEW_SUSPECTS = 50, SHORTEST_RUN = 8, RUN_GROWTH = 8;
     // A self-stress's entries below this are rounding.
     static constexpr double NEGLIGIBLE = 1e-12;
 
@@ -89,6 +98,32 @@ class Redundancy {
         std::vector<std::vector<int>> mechanisms(parents.size());
         for (int row = 0; row < columns.cols(); row++) mechanisms[root(first(row))].push_back(row);
         return mechanisms;
+    }
+
+    void ExamineByParts(const Columns& columns, const std::vector<int>& owners, double tolerance) {
+        std::vector<char> is_implied(columns.cols(), 0);
+        for (int64_t run = SHORTEST_RUN; run == SHORTEST_RUN || run / RUN_GROWTH <= owners.back(); run *= RUN_GROWTH) {
+            std::vector<int> inside;
+            std::vector<Eigen::Triplet<double>> picks;
+            for (int row = 0; row < columns.cols(); row++) {
+                const int *first = columns.innerIndexPtr() + columns.outerIndexPtr()[row], *last = first + columns.col(row).nonZeros() - 1;
+                if (is_implied[row] || owners[*first] / run != owners[*last] / run) continue;
+                picks.emplace_back(row, inside.size(), 1);
+                inside.push_back(row);
+            }
+            if (inside.empty()) continue;
+            Columns choice(columns.cols(), inside.size());
+            choice.setFromTriplets(picks.begin(), picks.end());
+            const Columns part = columns * choice;
+            const std::vector<char> is_suspect_inside = Suspects(part);
+            std::vector<char> is_suspect(columns.cols(), 0);
+            for (size_t at = 0; at < inside.size(); at++) is_suspect[inside[at]] = is_suspect_inside[at];
+            for (auto& rows : Mechanisms(part, owners)) {
+                for (int& row : rows) row = inside[row];
+                Examine(columns, owners, rows, is_suspect, tolerance);
+            }
+            for (int row : implied_) is_implied[row] = 1;
+        }
     }
 
     void Examine(const Columns& all, const std::vector<int>& all_owners, std::vector<int> rows,
@@ -160,7 +195,7 @@ class Redundancy {
 
     std::vector<int> implied_;
     std::vector<Eigen::Triplet<double>> entries_;
-    // A column for each implied row: impulses that have 1 there, 0 in the other implied rows, and move nothing.
+    // A column for each implied row: impulses that have 1 there, 0 in the rows implied before it, and move nothing.
     Columns stresses_;
     Eigen::SimplicialLDLT<Columns> overlaps_;
 };

@@ -251,6 +251,28 @@ static void long_chain() {
     report("the same: error in the first link's speed", speeds[1] / speeds[0] - 1, std::abs(speeds[1] / speeds[0] - 1) < 1e-3 && speeds[0] < -0.1);
 }
 
+// Parallel cranks, with a rod between the tips of each two, swing as one pendulum. Each loop has 3 redundant rows.
+static void many_loops() {
+    const int cranks = 70;
+    World world;
+    world.system.SetGravitationalAcceleration({GRAVITY, 0, 0});
+    Body last;
+    for (int at = 0; at < cranks; at++) {
+        const Body crank = world.box({0.1, 1, 0.1}, {1.0 * at, 0.5, 0});
+        world.join(crank, world.ground, {1.0 * at, 0, 0}, QuatFromAngleX(1e-5 * (at % 3)));
+        if (last) {
+            const Body rod = world.box({1, 0.1, 0.1}, {at - 0.5, 1, 0});
+            world.join(rod, last, {at - 1.0, 1, 0}), world.join(rod, crank, {1.0 * at, 1, 0});
+        }
+        last = crank;
+    }
+    world.run(5, 1e-3);
+    world.converged("a row of parallel cranks");
+    below("the same: its redundant rows less 3 for each loop", double(world.solver->GetRedundantRows()) - 3 * (cranks - 1), 1);
+    const double torque = GRAVITY * (0.5 * cranks + cranks - 1), inertia = cranks * (0.25 + 1.01 / 12) + cranks - 1;
+    below("the same: relative error in its speed", last->GetAngVelParent().z() / (5e-3 * torque / inertia) + 1, 1e-4);
+}
+
 // Rows that only look alike, through masses, a long chain or a steep gear, must all hold.
 static void sound_joints() {
     World world;
@@ -407,6 +429,7 @@ int main() {
     four_bars();
     contradictions();
     long_chain();
+    many_loops();
     sound_joints();
     stopped_shaft();
     squeezed("relaxed", 0);
