@@ -133,7 +133,6 @@ class ChronoSolver : public chrono::ChIterativeSolverVI {
         ListRows(descriptor);
         k_.setZero(dofs_);
         descriptor.BuildFbVector(k_);
-        k_ = (k_.array().abs() < VANISHED).select(0, k_);
 
         ccp_problem problem = {};
         problem.dofs = dofs_;
@@ -166,10 +165,6 @@ class ChronoSolver : public chrono::ChIterativeSolverVI {
     // Redundant rows contradict each other from a misfit of this many tolerances. Two joints can each be off by one,
     // and half a turn doubles that.
     static constexpr double CONTRADICTING = 4;
-
-    // A momentum below this is 0. What a relative tolerance leaves of a speed at rest shrinks in each step, and would
-    // end in the subnormal numbers, which have too few digits to converge in.
-    static constexpr double VANISHED = 1e-60;
 
     // A row that is no part of a contact.
     struct Single {

@@ -11,6 +11,14 @@ pub(crate) const ROUNDING: f64 = 4.0 * f64::EPSILON;
 /// A residual is at least this share of the speed at which contacts sink. The natural map shows
 /// only 1/√(1 + μ²) of that speed, so this matters from μ = 3.9 on.
 const SINKING: f64 = 0.25;
+/// No divisor is smaller. What a relative tolerance leaves of a speed at rest shrinks in each step, and would end in
+/// the subnormal numbers, which have too few digits to converge in.
+const LEAST_DIVISOR: f64 = 1e-250;
+
+/// An overflowed divisor would turn every residual into zero.
+pub(crate) fn as_divisor(size: f64) -> f64 {
+    size.clamp(LEAST_DIVISOR, f64::MAX)
+}
 
 /// What turns impulses and velocities into one kind of residual.
 #[derive(Debug, Clone, Default)]
@@ -77,8 +85,7 @@ impl Measure {
             Residual::Scaled => free_motion(true),
         };
         let size = if load == 0.0 { free_motion(false) } else { load };
-        // An overflowed divisor would turn every residual into zero.
-        if size == 0.0 { 1.0 } else { size.clamp(0.0, f64::MAX) }
+        if size == 0.0 { 1.0 } else { as_divisor(size) }
     }
 
     fn of_rows(&self, rows: &Range<usize>, model: Model) -> RowWeights<'_> {

@@ -10,7 +10,7 @@
 //!
 //! Neither a velocity that runs away nor impulses that cancel each other can enlarge a divisor.
 
-use crate::law_residual::LawResidual;
+use crate::law_residual::{LawResidual, as_divisor};
 use crate::mass::TREE_DOFS;
 use crate::norm::{self, dot};
 use crate::sparse::{gather, lines, scatter};
@@ -70,10 +70,10 @@ impl Pair {
         // A sequence of small problems allocates nothing, whichever of them need this.
         if self.is_conceivable && k.len() <= TREE_DOFS {
             self.laws.reserve(b.len());
-            self.per_dof.iter_mut().chain([&mut self.masses]).for_each(|values| _ = zeros(values, k.len()));
-            [&mut self.velocities, &mut self.per_row]
-                .into_iter()
-                .for_each(|values| _ = zeros(values, b.len()));
+            let reserve =
+                |values: &mut Vec<f64>, length: usize| values.reserve(length.saturating_sub(values.len()));
+            self.per_dof.iter_mut().chain([&mut self.masses]).for_each(|values| reserve(values, k.len()));
+            [&mut self.velocities, &mut self.per_row].into_iter().for_each(|values| reserve(values, b.len()));
         }
         if mass.least_pivot() >= SOUND_PIVOT || free_motion == 0.0 {
             return;
@@ -131,7 +131,7 @@ impl Pair {
         };
         let (forces, error, terms) =
             (size(k) + size(pushed), norm::length_of(momenta), norm::length_of(terms));
-        self.imbalance = unexplained(error, terms, forces.min(f64::MAX));
+        self.imbalance = unexplained(error, terms, as_divisor(forces));
         self.is_balanced = error <= ROUNDED_TERMS * (terms + forces);
 
         let moved = zeros(per_row, b.len());
@@ -143,8 +143,8 @@ impl Pair {
         pushed.iter_mut().zip(&*masses).for_each(|(pushed, mass)| *pushed /= mass);
         gather(d, pushed, moved);
         laws.measure.stretch_velocities(moved);
-        let motion = norm::length_of(moved).max(self.pressing).min(f64::MAX);
-        self.divisor = if motion == 0.0 { laws.measure.divisor } else { motion };
+        let motion = norm::length_of(moved).max(self.pressing);
+        self.divisor = if motion == 0.0 { laws.measure.divisor } else { as_divisor(motion) };
         for (terms, (dofs, values)) in moved.iter_mut().zip(lines(d)) {
             *terms = dofs.iter().zip(values).map(|(&dof, value)| (value * v[dof]).abs()).sum();
         }
@@ -152,7 +152,7 @@ impl Pair {
         let [error, rounding] = laws.error(&problem.cones, model, impulses, u);
         let (unlawful, rounding) =
             (unexplained(error, norm::length_of(moved), self.divisor), rounding / self.divisor);
-        self.last = norm::largest([unlawful, rounding, self.imbalance].into_iter());
+        self.last = norm::largest([unlawful, rounding, self.imbalance]);
         if k.len() > TREE_DOFS {
             self.per_dof = Default::default();
         }

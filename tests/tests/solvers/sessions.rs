@@ -246,3 +246,24 @@ fn each_problem_of_a_batch_has_the_outcome_of_its_own_solve() {
     assert_close(outcomes[0].as_ref().unwrap().impulses(), &[1.6, -0.8, 0.0], 1e-7);
     assert!(outcomes[1].is_err());
 }
+
+/// Each step leaves the tolerance's share of the last one's speed, so a few dozen would reach the subnormal numbers.
+#[test]
+fn a_body_that_joints_have_stopped_converges_in_every_step() {
+    let (d, b) = (random_vector(3, 9), [0.0; 3]);
+    // The second M is so nearly singular that the velocities are judged too.
+    for m in
+        [[0.3, 0.0, 0.0, 0.0, 0.7, 0.0, 0.0, 0.0, 1.1], [1.0, 0.9999, 0.0, 0.9999, 1.0, 0.0, 0.0, 0.0, 1.1]]
+    {
+        let (mut session, mut v) = (session("auto", Options::default()), vec![1.0, -2.0, 3.0]);
+        for step in 0..100 {
+            let k: Vec<f64> = m.chunks(3).map(|row| row.iter().zip(&v).map(|(m, v)| m * v).sum()).collect();
+            let [m, d] = [&m[..], &d[..]].map(|values| MatrixView::dense_columns(3, 3, values));
+            let solution =
+                session.solve_arrays(&Arrays::global(m, d, &k, &b).with_bilaterals(3), None).unwrap();
+            assert_eq!(solution.status(), Status::Converged, "step {step}");
+            v = solution.velocities().unwrap().to_vec();
+        }
+        assert!(v.iter().all(|speed| speed.abs() < 1e-200), "{v:?}");
+    }
+}

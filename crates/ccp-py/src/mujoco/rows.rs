@@ -14,7 +14,7 @@ use crate::errors::invalid;
 /// An entry of J up to this size is the rounding of a zero. A rigid row would make a real constraint of it.
 const ROUNDED_ZERO: f64 = 1e-13;
 /// A force or an acceleration below this is 0. What a relative tolerance leaves of a speed at rest shrinks in each step,
-/// and would end in the subnormal numbers, which have too few digits to converge in.
+/// until MuJoCo's products of it are subnormal, which is slow.
 const VANISHED: f64 = 1e-60;
 /// The bits of an id that count the constraints of one owner.
 pub(super) const ORDINAL_BITS: u32 = 24;
