@@ -3,6 +3,7 @@
 //! A solver then piles up impulses that cancel, and its best iterate may have any size. So the constraints that
 //! carry those yield, as in a penalty method, while all others stay rigid.
 
+use ccp_core::norm::largest;
 use ccp_core::{Problem, Residual};
 use ccp_solvers::{Options, Solution, Solver, Status};
 
@@ -26,10 +27,6 @@ const ROUNDS: usize = 4;
 
 pub(crate) const NOTE: &str = "the constraints that contradict each other were made compliant, so that the impulses are \
                                bounded; the residual is that of these impulses in the problem as given";
-
-fn largest(values: impl Iterator<Item = f64>) -> f64 {
-    values.fold(0.0, |most, value| most.max(value.abs()))
-}
 
 /// The work that each row's offset does on these impulses, as a squared velocity.
 fn strains<'a>(problem: &'a Problem, impulses: &'a [f64]) -> impl Iterator<Item = f64> + 'a {

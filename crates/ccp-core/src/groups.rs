@@ -4,10 +4,13 @@ use sprs::CsMat;
 
 use crate::sparse::lines;
 
-pub(crate) struct Groups(Vec<usize>);
+/// Members from 0 on, in disjoint groups.
+#[derive(Debug)]
+pub struct Groups(Vec<usize>);
 
 impl Groups {
-    pub(crate) fn new(members: usize) -> Self {
+    /// Each member is a group of its own.
+    pub fn new(members: usize) -> Self {
         Self((0..members).collect())
     }
 
@@ -23,7 +26,8 @@ impl Groups {
         self.sizes(0..self.0.len()).into_iter().max().unwrap_or(0)
     }
 
-    pub(crate) fn root(&mut self, mut member: usize) -> usize {
+    /// The least member of its group.
+    pub fn root(&mut self, mut member: usize) -> usize {
         while self.0[member] != member {
             self.0[member] = self.0[self.0[member]];
             member = self.0[member];
@@ -31,7 +35,8 @@ impl Groups {
         member
     }
 
-    pub(crate) fn join(&mut self, a: usize, b: usize) {
+    /// Merges the groups of these two.
+    pub fn join(&mut self, a: usize, b: usize) {
         let (a, b) = (self.root(a), self.root(b));
         self.0[a.max(b)] = a.min(b);
     }

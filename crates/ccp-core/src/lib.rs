@@ -32,13 +32,15 @@ mod groups;
 mod law;
 mod law_error;
 mod law_residual;
+mod listing;
 mod lists;
 mod lumped;
 mod mass;
 mod matrix_view;
 mod memory;
 mod names;
-mod norm;
+#[doc(hidden)]
+pub mod norm;
 mod operator;
 mod ordering;
 mod pair;
@@ -78,7 +80,10 @@ pub use triangle::{is_triangular, mirrored};
 pub use work::Work;
 #[doc(hidden)]
 pub use {
+    groups::Groups,
+    listing::listing,
     lists::{Lists, NONE},
+    lumped::mobilities,
     mass::{Allowance, Unfactored},
     ordering::Ordering,
     residual::Breakup,

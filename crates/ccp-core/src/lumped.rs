@@ -7,7 +7,7 @@ use crate::sparse::lines;
 use crate::{Problem, norm};
 
 /// The diagonal of Dᵀm⁻¹D. A mass of 0 is passed over.
-pub(crate) fn mobilities(d: &CsMat<f64>, masses: &[f64]) -> impl Iterator<Item = f64> {
+pub fn mobilities(d: &CsMat<f64>, masses: &[f64]) -> impl Iterator<Item = f64> {
     lines(d).map(|(dofs, values)| {
         let entries = dofs.iter().zip(values).filter(|(dof, _)| masses[**dof] > 0.0);
         entries.fold(0.0, |sum, (&dof, value)| sum + value * value / masses[dof])

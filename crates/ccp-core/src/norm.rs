@@ -10,8 +10,12 @@ pub(crate) fn length(a: f64, b: f64) -> f64 {
     if SAFE_SQUARES.contains(&square) || (a == 0.0 && b == 0.0) { square.sqrt() } else { a.hypot(b) }
 }
 
-pub(crate) fn largest(values: impl Iterator<Item = f64>) -> f64 {
-    values.map(f64::abs).fold(0.0, |most, value| if value > most || value.is_nan() { value } else { most })
+/// The largest magnitude, or 0.
+pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values
+        .into_iter()
+        .map(f64::abs)
+        .fold(0.0, |most, value| if value > most || value.is_nan() { value } else { most })
 }
 
 pub(crate) fn euclidean(values: impl Iterator<Item = f64> + Clone) -> f64 {
@@ -26,8 +30,8 @@ pub(crate) fn euclidean(values: impl Iterator<Item = f64> + Clone) -> f64 {
     unit * values.map(|value| (value / unit).powi(2)).sum::<f64>().sqrt()
 }
 
-/// [`euclidean`], faster.
-pub(crate) fn length_of(values: &[f64]) -> f64 {
+/// The Euclidean norm of a slice, which is faster than that of an iterator.
+pub fn length_of(values: &[f64]) -> f64 {
     let square = dot(values, values);
     if SAFE_SQUARES.contains(&square) {
         square.sqrt()
@@ -44,7 +48,7 @@ pub(crate) fn is_zero(values: &[f64]) -> bool {
 }
 
 /// Four partial sums keep each addition from waiting for the one before.
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b[..a.len()].as_chunks::<4>());
     let mut sums = [0.0; 4];
     for (a, b) in a.iter().zip(b) {

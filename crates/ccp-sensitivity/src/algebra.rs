@@ -1,5 +1,6 @@
 //! Products with sparse matrices, and small dense systems.
 
+pub(crate) use ccp_core::norm::{dot, largest};
 use sprs::CsMat;
 
 /// Whether a matrix is applied as it is.
@@ -30,15 +31,6 @@ pub(crate) fn add_product(out: &mut [f64], factor: f64, (matrix, side): (&CsMat<
 /// out += factor·x.
 pub(crate) fn add(out: &mut [f64], factor: f64, x: &[f64]) {
     out.iter_mut().zip(x).for_each(|(out, x)| *out += factor * x);
-}
-
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-/// The largest magnitude, or 0.
-pub(crate) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
-    values.into_iter().fold(0.0, |most, value| if value.abs() > most { value.abs() } else { most })
 }
 
 /// A number in [−1, 1) that depends on the keys alone.

@@ -12,6 +12,7 @@ use crate::point::{Point, check_vector, is_soft};
 use crate::program::{Balance, Program};
 use crate::relation::Kind;
 use crate::state::{Bound, State};
+use ccp_core::Groups;
 
 /// Newton's method first takes the solution towards this residual, which tells narrow gaps from closed ones.
 const POLISHED: f64 = 1e-12;
@@ -265,24 +266,15 @@ impl ImpulseSet {
 
 /// The constraints that matter, in groups that share no equation.
 fn parts(point: &Point, balance: &Balance, matters: &[bool]) -> Vec<Vec<usize>> {
-    fn root(parents: &mut [usize], mut at: usize) -> usize {
-        while parents[at] != at {
-            parents[at] = parents[parents[at]];
-            at = parents[at];
-        }
-        at
-    }
     let count = point.states.len();
-    let mut parents: Vec<usize> = (0..count + balance.equations()).collect();
+    let mut groups = Groups::new(count + balance.equations());
     let stressed = point.states.iter().enumerate().filter(|(_, state)| matters[state.rows.start]);
     for (index, state) in stressed.clone() {
         for (equation, _) in state.rows.clone().flat_map(|row| balance.terms(row, matters)) {
-            let [own, other] = [index, count + equation].map(|at| root(&mut parents, at));
-            parents[own.max(other)] = own.min(other);
+            groups.join(index, count + equation);
         }
     }
-    let mut members: Vec<(usize, usize)> =
-        stressed.map(|(index, _)| (root(&mut parents, index), index)).collect();
+    let mut members: Vec<(usize, usize)> = stressed.map(|(index, _)| (groups.root(index), index)).collect();
     members.sort_unstable();
     members.chunk_by(|a, b| a.0 == b.0).map(|part| part.iter().map(|member| member.1).collect()).collect()
 }

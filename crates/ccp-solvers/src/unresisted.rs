@@ -1,7 +1,7 @@
 //! Motions that neither a singular M nor the constraints resist.
 
 use ccp_core::cholesky::{Analysis, Cholesky, Graph, OuterProducts, Sum, columns_by_row};
-use ccp_core::{Friction, Law, Problem};
+use ccp_core::{Friction, Law, Problem, listing, mobilities};
 
 use crate::error::SolveError;
 use crate::support::Machine;
@@ -33,13 +33,8 @@ pub(crate) fn moving_rows(problem: &Problem, factor: &Cholesky) -> Option<Vec<us
 }
 
 fn named(rows: &[usize]) -> String {
-    let names: Vec<String> = rows.iter().take(MOST_NAMED).map(ToString::to_string).collect();
-    let more = if rows.len() > MOST_NAMED {
-        format!(" and {} more", rows.len() - MOST_NAMED)
-    } else {
-        String::new()
-    };
-    format!("row{} {}{more} of M (counted from 0)", if rows.len() == 1 { "" } else { "s" }, names.join(", "))
+    let plural = if rows.len() == 1 { "" } else { "s" };
+    format!("row{plural} {} of M (counted from 0)", listing(rows.iter(), MOST_NAMED))
 }
 
 pub(crate) fn error(rows: &[usize]) -> SolveError {
@@ -52,12 +47,11 @@ pub(crate) fn error(rows: &[usize]) -> SolveError {
 /// The rows that are free while only the constraints' rows that `hold` resist.
 fn free_rows(problem: &Problem, holds: &[bool], machine: &Machine) -> Option<Vec<usize>> {
     let (m, d, masses) = (problem.m()?, problem.d()?, problem.lumped_masses());
-    let root = |(column, &holds): (sprs::CsVecView<f64>, &bool)| {
-        let softness: f64 = column.iter().map(|(dof, value)| value * value / masses[dof]).sum();
-        if holds && softness > 0.0 { softness.sqrt().recip() } else { 0.0 }
+    let root = |(mobility, &holds): (f64, &bool)| {
+        if holds && mobility > 0.0 { mobility.sqrt().recip() } else { 0.0 }
     };
     let (roots, by_row): (Vec<f64>, _) =
-        (d.outer_iterator().zip(holds).map(root).collect(), columns_by_row(d));
+        (mobilities(d, &masses).zip(holds).map(root).collect(), columns_by_row(d));
     let matrix = Sum { m, products: Some(OuterProducts { d, by_row: &by_row, roots: &roots }) };
     let (graph, symmetric) = (Graph::of(matrix), problem.has_symmetric_m());
     // A matrix that fills in far more than M would cost more than the solve did.

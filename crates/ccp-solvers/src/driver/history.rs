@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ccp_core::{Constraint, Evaluation, Law, Problem, Work};
+use ccp_core::{Constraint, Evaluation, Judge, Law, Problem, Work};
 
 use super::task::Task;
 use crate::Record;
@@ -21,6 +21,8 @@ pub(super) struct History<'a> {
     task: &'a Task,
     pub(super) records: Vec<Record>,
     next: usize,
+    /// Apart from the task's, so that recording leaves that one's last product as it was.
+    judge: Judge,
     /// The reference's velocities, and their distance from those at γ = 0.
     reference: Option<(Vec<f64>, f64)>,
     active_set: Option<(usize, Vec<u8>)>,
@@ -34,7 +36,7 @@ impl<'a> History<'a> {
                 let at_rest = distance(&velocities(&task.problem, &vec![0.0; impulses.len()]), &target);
                 (target, if at_rest > 0.0 { at_rest } else { 1.0 })
             });
-        Self { task, records: Vec::new(), next: 0, reference, active_set: None }
+        Self { task, records: Vec::new(), next: 0, judge: task.judge().clone(), reference, active_set: None }
     }
 
     /// Whether this iterate is to be recorded, or comes just before one that is.
@@ -63,7 +65,7 @@ impl<'a> History<'a> {
         }
         self.active_set = Some((iteration, states));
         self.next = iteration + if iteration < COMPLETE { 1 } else { iteration / THINNING };
-        let evaluation = problem.evaluate_pair(own, impulses, problem.model(), self.task.residual_kind());
+        let evaluation = self.judge.evaluate_pair(problem, own, impulses, problem.model());
         let error = |(target, unit): &(Vec<f64>, f64)| match own {
             Some(own) => distance(own, target) / unit,
             None => distance(&velocities(problem, impulses), target) / unit,

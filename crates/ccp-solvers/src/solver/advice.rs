@@ -1,6 +1,6 @@
 //! Why a solve fell short, as far as that is known, and what to try next.
 
-use ccp_core::{Certificate, Model, Problem};
+use ccp_core::{Certificate, Model, Problem, listing};
 
 use crate::Status;
 use crate::driver::{Outcome, Task, is_at_rounding};
@@ -28,13 +28,10 @@ pub(super) fn explain(solver: &str, task: &Task, outcome: &Outcome, relaxed_conf
         return;
     }
     if let Some(certificate) = relaxed_conflict {
-        let conflict = certificate.conflict();
-        let mut names: Vec<String> = conflict.iter().take(MOST_NAMED).map(ToString::to_string).collect();
-        names.extend((conflict.len() > MOST_NAMED).then(|| format!("{} more", conflict.len() - MOST_NAMED)));
         task.note(format!(
             "the relaxed problem is infeasible, so Coulomb's may have no solution either: friction wedges \
              {} and cannot undo their overlap; remove it from b, or lower their friction",
-            names.join(", ")
+            listing(certificate.conflict().iter(), MOST_NAMED)
         ));
     }
     if rounding > task.tolerance() && is_at_rounding(residual, rounding) {
