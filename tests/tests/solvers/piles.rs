@@ -21,6 +21,17 @@ fn apgd_finds_the_known_objective_of_a_large_pile() {
     assert_objective("../shared/problems/chrono/pile_2560", -8.336_156);
 }
 
+/// Its impulses are thousands of times those of the pile's weight. APGD finds the objective in 20,000 iterations.
+#[test]
+fn the_interior_point_solves_a_pile_that_friction_nearly_wedges() {
+    let problem = read("data/poorly_settled_320").replace().mu(&[0.6]).build().unwrap();
+    for (solver, tolerance) in [("ipm", 1e-5), ("auto", 1e-8)] {
+        let solution = converged(solver, &problem, &Options::default().tolerance(tolerance));
+        assert_close(&[solution.objective() / -2_025.552_011], &[1.0], 1e-6);
+        assert!(solution.factorizations() < Some(50), "{solver}");
+    }
+}
+
 #[test]
 fn cpg_needs_fewer_iterations_than_pgd() {
     for path in ["data/settled_320", "data/poorly_settled_320"] {

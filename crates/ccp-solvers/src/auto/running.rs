@@ -61,7 +61,10 @@ impl Running {
 
     /// Takes a step, and says whether its residual should be measured.
     pub(super) fn step(&mut self, system: &System) -> bool {
-        let outcome = self.engine.step(system);
+        let (had_restarted, outcome) = (self.engine.has_restarted(), self.engine.step(system));
+        if self.engine.has_restarted() != had_restarted {
+            self.progress = ProgressTracker::new(TUNING.progress, f64::INFINITY);
+        }
         self.steps += 1;
         self.estimate = if let Step::Estimated(estimate) = outcome { Some(estimate) } else { None };
         self.least_estimate = self.least_estimate.min(self.estimate.unwrap_or(f64::INFINITY));

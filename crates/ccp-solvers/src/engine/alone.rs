@@ -32,6 +32,11 @@ pub(crate) trait Engine: Send {
         20_000
     }
 
+    /// Whether it has begun anew, so that its earlier residuals say nothing of its progress.
+    fn has_restarted(&self) -> bool {
+        false
+    }
+
     /// Hands its analysed matrix on to the next engine.
     fn into_matrix(self: Box<Self>) -> Option<NewtonMatrix> {
         None

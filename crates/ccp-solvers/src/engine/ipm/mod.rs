@@ -7,16 +7,17 @@ mod cone;
 mod lorentz;
 mod passage;
 mod simple;
+mod start;
 
-use compound::{Compound, DISTANT};
+use compound::Compound;
 use cone::{Aim, Cone};
 use lorentz::Coordinates;
 pub(crate) use passage::Passage;
 use simple::Simple;
+use start::Restart;
 
 use super::Engine;
 use crate::driver::{ProgressTracker, Step};
-use crate::law::Law;
 use crate::linear::NewtonMatrix;
 use crate::support::small::{self, Mat3, Vec3};
 use crate::system::System;
@@ -34,11 +35,6 @@ const DAMPED_BOUNDARY: f64 = 0.9;
 const MOST_WIDENING: f64 = 1.2;
 /// After an affine step as short as this, its second-order term is trusted only that far.
 const DOUBTFUL_STEP: f64 = 0.1;
-
-/// A warm start's total gap, over the product of its impulses and its error.
-const FIRST_GAP: f64 = 2.0;
-/// A convex problem's [`Passage::shift`].
-const CONVEX_SHIFT: f64 = 1.0;
 
 /// The gap at which rounding has taken over, relative to the impulses.
 const CLOSED_GAP: f64 = 1e-14;
@@ -96,44 +92,17 @@ pub(crate) struct InteriorPoint {
     steps: usize,
     passage: Passage,
     damped: bool,
+    restart: Restart,
     x: Vec<Vec3>,
     u: Vec<Vec3>,
     d: Vec<Vec3>,
     response: Vec<Vec3>,
 }
 
-/// The law as a [`Simple`] takes it, if it does.
-fn simple_law(law: &Law) -> Option<&Law> {
-    match *law {
-        Law::Interval { lower, upper } => (lower <= -DISTANT && upper >= DISTANT).then_some(&Law::Free),
-        Law::Grouped(_) => None,
-        _ => Some(law),
-    }
-}
-
 impl InteriorPoint {
     /// Starts on the cones' axes.
     pub(crate) fn new(system: &System, matrix: NewtonMatrix) -> Self {
-        let (count, mut rest) = (system.len() as f64, system.zeros());
-        let (mut simple, mut compound, still) =
-            (Vec::with_capacity(system.len()), Vec::new(), system.zeros());
-        system.project(&mut rest);
-        for (law, span) in system.constraints() {
-            let q = system.blocks[span.blocks.start].q;
-            let z = count.sqrt().recip() + (q[0] - law.slip_term(q)).max(0.0);
-            let x = 10.0 / (count * z);
-            if let Some(law) = simple_law(law) {
-                simple.push(Simple::on_axis(law, &span, x, z));
-            } else {
-                compound.push(Compound::central(
-                    law,
-                    &span,
-                    (&rest[span.blocks.clone()], &still),
-                    x * z,
-                    x / z,
-                ));
-            }
-        }
+        let (simple, compound) = start::cold(system);
         Self::from_variables(system, matrix, simple, compound)
     }
 
@@ -141,30 +110,7 @@ impl InteriorPoint {
     pub(crate) fn near(system: &System, mut matrix: NewtonMatrix, start: &[Vec3], passage: Passage) -> Self {
         let mut u = system.zeros();
         matrix.product.velocities(system, start, &mut u);
-        system.add_slip(&mut u);
-        let mut x: Vec<Vec3> = start.iter().zip(&u).map(|(&x, &u)| x - u).collect();
-        system.project(&mut x);
-        let error = start
-            .iter()
-            .zip(&x)
-            .map(|(&x, &image)| (x - image).norm_squared())
-            .sum::<f64>()
-            .sqrt()
-            .max(1e-10);
-        let size = small::norm(start).max(1.0);
-        let shift = if system.coulomb { passage.shift } else { CONVEX_SHIFT };
-        let (gap, ratio) = (FIRST_GAP * size * error / system.len() as f64, shift * size / error);
-        x.copy_from_slice(start);
-        system.project(&mut x);
-        let (mut simple, mut compound) = (Vec::with_capacity(system.len()), Vec::new());
-        for (law, span) in system.constraints() {
-            let (x, u) = (&x[span.blocks.clone()], &u[span.blocks.clone()]);
-            if let Some(law) = simple_law(law) {
-                simple.push(Simple::central(law, &span, (x[0], u[0]), gap, ratio));
-            } else {
-                compound.push(Compound::central(law, &span, (x, u), gap, ratio));
-            }
-        }
+        let (simple, compound) = start::near(system, start, u, passage);
         Self::from_variables(system, matrix, simple, compound)
     }
 
@@ -185,12 +131,14 @@ impl InteriorPoint {
             steps: 0,
             passage: Passage::BRISK,
             damped: false,
+            restart: Restart::after(0, 0.0),
             x: system.zeros(),
             u: system.zeros(),
             d: system.zeros(),
             response: system.zeros(),
         };
         engine.evaluate(system);
+        engine.restart = Restart::after(0, small::norm(&engine.x));
         engine
     }
 
@@ -300,6 +248,13 @@ impl Engine for InteriorPoint {
         }
         self.steps += 1;
         self.evaluate(system);
+        if !system.coulomb
+            && let Some(variables) = self.restart.review(system, self.steps, length, &self.x)
+        {
+            (self.simple, self.compound) = variables;
+            self.progress = ProgressTracker::new(CRAWL.0, f64::INFINITY);
+            self.evaluate(system);
+        }
         if self.is_spent(system) { Step::Finished } else { Step::Iterated }
     }
 
@@ -313,6 +268,10 @@ impl Engine for InteriorPoint {
 
     fn patience(&self) -> usize {
         200
+    }
+
+    fn has_restarted(&self) -> bool {
+        self.restart.has_happened
     }
 
     fn into_matrix(self: Box<Self>) -> Option<NewtonMatrix> {
