@@ -20,8 +20,6 @@ Module = tuple[str, ...]
 # One module's use of a name in another.
 Import = tuple[Module, Module, str]
 
-# `Solver::solve` runs the driver, which calls the solver back.
-ALLOWED = {"ccp-solvers": {("solver",), ("driver",)}}
 NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|\br(#+)".*?"\1|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])\'""", re.DOTALL)
 INLINE_TESTS = re.compile(r"^#\[cfg\(test\)\]\nmod \w+ \{$.*?^\}$", re.DOTALL | re.MULTILINE)
 USE = re.compile(r"\buse\s+([^;<]+);")
@@ -122,11 +120,10 @@ def main() -> int:
         if not imports:
             sys.exit(f"layers: {folder} has no modules that import others")
         for cycle in cycles(imports):
-            if not {user for user, _ in cycle} <= ALLOWED.get(folder.name, set()):
-                found += 1
-                print(f"{folder}: these modules import each other")
-                for (user, home), name in cycle.items():
-                    print(f"  {'::'.join(user)} takes {name} from {'::'.join(home)}")
+            found += 1
+            print(f"{folder}: these modules import each other")
+            for (user, home), name in cycle.items():
+                print(f"  {'::'.join(user)} takes {name} from {'::'.join(home)}")
     print(f"layers: {found} cycles in {len(folders)} crates and packages")
     return int(found > 0)
 
