@@ -137,6 +137,13 @@ def test_a_control_callback_runs_in_each_stage_and_its_exception_comes_through()
     assert times == 2 * [0, 0.001, 0.001, 0.002]
 
 
+def test_the_first_step_that_falls_short_warns():
+    stepper = ccp.mujoco.Stepper(*zoo(), "pgs", max_iter=1)
+    with pytest.warns(RuntimeWarning, match="ended as iteration.limit") as caught:
+        assert not any(stepper.step().converged for _ in range(3))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
 def test_the_friction_model_is_an_option_beside_the_mujoco_model():
     model, data = zoo()
     assert ccp.mujoco.Stepper(model, data, model="coulomb").step().model == "coulomb"

@@ -200,6 +200,7 @@ class Stepper:
         # A solver that does not take some kind of row says so now, not when that row first appears.
         Session(solver, **options).solve(_sample_step(host, rigid))
         self._step = self._session._stepper.step
+        self._has_fallen_short = False
 
     @property
     def session(self) -> Session:
@@ -207,6 +208,12 @@ class Stepper:
         return self._session
 
     def step(self) -> Solution:
-        """Advances the data by one step. If the solve falls short, its best iterate is applied: look at `status`."""
+        """Advances the data by one step. If the solve falls short, its best iterate is applied; the first warns."""
         solution, interruption = self._step()
-        return solution if interruption is None else unless_interrupted(solution, interruption)
+        if interruption is not None:
+            return unless_interrupted(solution, interruption)
+        if solution.status != "converged" and not self._has_fallen_short:
+            self._has_fallen_short = True
+            message = f"a step's solve ended as {solution.status}, at a residual of {solution.residual:.1e}"
+            warnings.warn(f"{message}; later ones show only in their `status`", RuntimeWarning, stacklevel=2)
+        return solution
