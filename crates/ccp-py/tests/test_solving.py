@@ -1,4 +1,5 @@
 import doctest
+import pickle
 import signal
 import sys
 import threading
@@ -147,3 +148,27 @@ def test_the_memory_limit_reaches_every_solve(data):
         ccp.simulate("stack", solver="newton", duration=0.02, memory_limit="4K")
     with pytest.raises(ValueError, match="512M"):
         ccp.solve(problem, memory_limit="plenty")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"model": "coulomb", "tol": 1e-3, "time_limit": 60}, {"solver": "pgs", "max_iter": 30}, {"solver": "ipm"}],
+)
+def test_a_history_that_is_read_later_is_the_one_recorded_at_once(root, options, monkeypatch):
+    problem, recordings, solve = ccp.load(root / "data/settled_320"), [], ccp._core.solve
+    start = np.full(problem.rows, 1e-3)
+    eager = ccp.solve(problem, warm_start=start, history=True, **options)
+    monkeypatch.setattr(ccp._core, "solve", lambda *given: recordings.append(given[4]) or solve(*given))
+    solution = ccp.solve(problem, warm_start=start, **options)
+    start[:] = 0
+    assert recordings == [False]
+    for later in (pickle.loads(pickle.dumps(solution)), solution):
+        for name in ("iteration", "residual", "stage", "products"):
+            assert later.history[name].tolist() == eager.history[name].tolist()
+    assert recordings == [False, True]
+    assert not hasattr(solution, "histroy")
+
+
+def test_the_history_of_a_solve_that_the_clock_ended_ends_at_its_iteration(root):
+    solution = ccp.solve(root / "data/settled_320", "pgs", tol=0, time_limit=0.2)
+    assert (solution.status, solution.history.iteration[-1]) == ("time_limit", solution.iterations)
