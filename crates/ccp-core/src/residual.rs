@@ -114,11 +114,13 @@ impl Judge {
         if self.is_singular {
             return Evaluation { residual, rounding, objective: self.pair.objective };
         }
-        self.set_impulses(problem, impulses);
         if body_velocities.is_some() && self.pair.is_balanced {
             // These velocities are M⁻¹(k + Dγ) as nearly as a solve would find it.
+            impulses.clone_into(&mut self.impulses);
             self.velocities.clone_from(&self.pair.velocities);
             self.is_current = false;
+        } else {
+            self.set_impulses(problem, impulses);
         }
         let own = self.evaluate_laws(problem, model);
         let is_own = own.residual.is_nan() || own.residual >= residual;

@@ -18,6 +18,7 @@ mod pieces;
 use anderson::Anderson;
 use ccp_core::Model;
 use ccp_core::cholesky::{Breakdown, vectorized};
+use ccp_core::norm::length_of;
 use laws::ScaledLaws;
 use matrix::BodyStep;
 use penalties::Penalties;
@@ -97,13 +98,6 @@ pub(crate) struct Splitting<'a> {
     is_revision_due: bool,
     /// Those of the factor that an iteration reads.
     entries: usize,
-}
-
-fn length(values: &[f64]) -> f64 {
-    let (chunks, rest) = values.as_chunks::<4>();
-    let sums =
-        chunks.iter().fold([0.0; 4], |sums, x| std::array::from_fn(|lane| sums[lane] + x[lane] * x[lane]));
-    rest.iter().map(|x| x * x).chain(sums).sum::<f64>().sqrt()
 }
 
 impl<'a> Splitting<'a> {
@@ -277,11 +271,11 @@ impl Method for Splitting<'_> {
             .zip(&self.loads)
             .zip(&self.z)
             .for_each(|((step, load), z)| *step = 0.5 * (load - z) - *step);
-        let step = length(&self.step);
+        let step = length_of(&self.step);
         let relative = if step == 0.0 {
             0.0
         } else {
-            step / (length(&self.x) + SHARE_OF_MOTION * length(&self.z)).max(step)
+            step / (length_of(&self.x) + SHARE_OF_MOTION * length_of(&self.z)).max(step)
         };
         vectorized(
             #[inline(always)]
