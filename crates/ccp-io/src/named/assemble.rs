@@ -252,7 +252,8 @@ impl Assembly<'_> {
         let d = self.matrix("D", (dofs, rows), Array::into_either_way)?;
         let is_asymmetric =
             |d: &CsMat<f64>| d.iter().any(|(value, (i, j))| value != d.get(j, i).unwrap_or(&0.0));
-        if self.has_free_layout && dofs == rows && d.as_ref().is_some_and(is_asymmetric) {
+        if let Some(d) = d.as_ref().filter(|d| self.has_free_layout && dofs == rows && is_asymmetric(d)) {
+            doubts::about_square_d(d).map_err(|error| self.variables.blame("D", error))?;
             self.variables.note(
                 "D",
                 "it is square; took a row for each degree of freedom and a column for each constraint row. If it \

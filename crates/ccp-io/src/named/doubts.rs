@@ -1,6 +1,9 @@
 //! Signs that a problem was read otherwise than its writer meant. A clear one refuses it, and a faint one is a note.
 
+use std::collections::BTreeMap;
+
 use ccp_core::{Cones, Law, Problem, Residual};
+use sprs::{CsMat, CsMatView};
 
 use super::round_contact;
 use crate::error::{Result, refuse};
@@ -21,6 +24,8 @@ const FAR: f64 = 1e-2;
 const NEARER: f64 = 1e-2;
 /// How far, relative to its size, an answer may lie outside the cones through a μ typed with few digits.
 const OUTSIDE: f64 = 1e-3;
+/// How far the squared length of a direction that was typed with few digits may be from 1.
+const TYPED_DIRECTION: f64 = 1e-2;
 
 fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
     values.into_iter().fold(0.0, |most, value| most.max(value.abs()))
@@ -66,6 +71,36 @@ pub(super) fn about_normals(problem: &Problem, taken_last: bool) -> Result<Optio
         "each contact's first row is taken as its normal; if the rows are in Pinocchio's order, give --normal-last"
             .to_owned()
     }))
+}
+
+/// Whether each column pushes rigid bodies of `freedoms` rows, and each of them along a direction of length 1 in its
+/// first `dim` rows, as a contact's columns do.
+fn pushes_rigid_bodies(d: CsMatView<f64>, (freedoms, dim): (usize, usize)) -> bool {
+    let mut squares = BTreeMap::<(usize, usize), f64>::new();
+    for (value, (row, column)) in d.iter().filter(|&(&value, (row, _))| value != 0.0 && row % freedoms < dim)
+    {
+        *squares.entry((column, row / freedoms)).or_default() += value * value;
+    }
+    d.rows().is_multiple_of(freedoms)
+        && (0..d.cols()).all(|column| squares.range((column, 0)..(column + 1, 0)).next().is_some())
+        && squares.values().all(|square| (square - 1.0).abs() <= TYPED_DIRECTION)
+}
+
+/// Refuses a square D whose rows, and not its columns, are those of contacts between rigid bodies.
+pub(super) fn about_square_d(d: &CsMat<f64>) -> Result<()> {
+    const SPATIAL: (usize, usize) = (6, 3);
+    const PLANAR: (usize, usize) = (3, 2);
+    // Three rows of a small example can be a planar body's by chance.
+    let shows = |d: CsMatView<f64>| {
+        d.rows() >= SPATIAL.0 && [SPATIAL, PLANAR].into_iter().any(|body| pushes_rigid_bodies(d, body))
+    };
+    if shows(d.transpose_view()) && !shows(d.view()) {
+        refuse!(
+            "it is square, and its rows, not its columns, hold the directions of the constraints, as a Jacobian's \
+             do; save its transpose"
+        );
+    }
+    Ok(())
 }
 
 /// Holds the simulator's own answer against the problem. Only laws that were `assumed` can be refuted by it.

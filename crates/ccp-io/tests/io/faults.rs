@@ -94,6 +94,24 @@ fn a_square_d_says_which_way_it_was_taken() {
     assert_noted(&fault("pandas-header"), "fit its transpose too");
 }
 
+/// A body of weight 1 rests on two points, 1 and 3 away from its centre, which bear 3/4 and 1/4 of it.
+#[test]
+fn a_square_jacobian_is_not_taken_for_d() {
+    let contact = |x: f64| {
+        [[0.0, 0.0, 1.0, 0.0, -x, 0.0], [1.0, 0.0, 0.0, 0.0, -0.5, 0.0], [0.0, 1.0, 0.0, 0.5, 0.0, x]]
+    };
+    let jacobian = [contact(-1.0), contact(3.0)].concat();
+    let d: Vec<[f64; 6]> = (0..6).map(|dof| std::array::from_fn(|row| jacobian[row][dof])).collect();
+    let with = |d: &[[f64; 6]]| {
+        json(&format!(
+            r#"{{"mu": 0.5, "M": [1, 1, 1, 1, 1, 1], "D": {d:?}, "k": [0, 0, -1, 0, 0, 0], "b": [0, 0, 0, 0, 0, 0]}}"#
+        ))
+    };
+    assert_says(&with(&jacobian).err().unwrap(), &["D", "save its transpose"]);
+    let impulses = solved(with(&d).unwrap().problem());
+    assert_near(&[impulses[0], impulses[3]], &[0.75, 0.25], 1e-6);
+}
+
 #[test]
 fn a_fclib_guess_is_a_start() {
     let path = sample("faults/files/fclib-guess.hdf5");
