@@ -152,10 +152,10 @@ impl Posed {
     pub(crate) fn new(
         world: &World,
         contacts: &[Contact],
-        expected: &[Twist],
+        [earlier, expected]: [&[Twist]; 2],
         link_impulses: &LinkImpulses,
     ) -> Result<Self, ProblemError> {
-        let (linkage, dim) = (Linkage::new(world, expected, link_impulses), world.dim());
+        let (linkage, dim) = (Linkage::new(world, [earlier, expected], link_impulses), world.dim());
         let singles = &linkage.singles;
         let rows = dim * contacts.len() + singles.len();
         let entries = rows * if world.planar { 6 } else { 12 };

@@ -61,6 +61,7 @@ mod monitor;
 mod pace;
 mod passing;
 mod record;
+mod redundancy;
 mod scene;
 mod settings;
 mod simulation;

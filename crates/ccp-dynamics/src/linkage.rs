@@ -8,8 +8,8 @@ use crate::body::Twist;
 use crate::collision::TOUCHING;
 use crate::joint::{Joint, JointRow, Role, SLOTS};
 use crate::link::{Link, Row};
-use crate::loops::{self, Candidate};
 use crate::math::Vector;
+use crate::redundancy::{self, Candidate};
 use crate::spec::{JointKind, Level};
 use crate::spring::Spring;
 use crate::stage::Stage;
@@ -144,7 +144,7 @@ fn drop_implied(world: &World, singles: &mut Vec<Single>, impulses: &LinkImpulse
             let rank = if impulses[joint][slot] == 0.0 { 1.0 } else { RANK_IN_USE };
             Candidate { bodies, row, rank: if drive == 0.0 { rank } else { RANK_OF_MOTORS * rank } }
         };
-        let implied = loops::implied(&places.iter().map(candidate).collect::<Vec<_>>(), &world.bodies);
+        let implied = redundancy::implied(&places.iter().map(candidate).collect::<Vec<_>>(), &world.bodies);
         places.into_iter().zip(implied).for_each(|(at, implied)| is_implied[at] = implied);
     }
     let mut is_implied = is_implied.into_iter();
@@ -165,7 +165,8 @@ fn spring_single(world: &World, spring: &Spring, index: usize, expected: &[Twist
 
 impl Linkage {
     /// The rows for a step in which the bodies are `expected` to move so, and the links to carry `impulses`.
-    pub(crate) fn new(world: &World, expected: &[Twist], impulses: &LinkImpulses) -> Self {
+    /// See [`stiffening`] for `earlier`.
+    pub(crate) fn new(world: &World, [earlier, expected]: [&[Twist]; 2], impulses: &LinkImpulses) -> Self {
         let (mut singles, mut pulls, mut pushes) =
             (Vec::new(), Vec::new(), BTreeMap::<_, [Vector; 2]>::new());
         let share = if world.stage == Stage::Impact { 0.0 } else { world.reach.step / world.interval };
@@ -201,13 +202,13 @@ impl Linkage {
             singles.push(single);
         }
         // A line's own row has the first slot.
-        singles.extend(lateral_rows(world, &pulls).into_iter().map(
+        singles.extend(lateral_rows(world, &pulls, earlier).into_iter().map(
             |LateralRow { place: (index, side), row, offset, compliance }| Single {
                 compliance,
                 ..Single::bilateral(pulls[index].link, row, offset, (index, 1 + side))
             },
         ));
         singles.sort_by_key(|single| single.law != Law::unilateral());
-        Self { singles, stiffening: stiffening(world, &pulls), pushes }
+        Self { singles, stiffening: stiffening(world, &pulls, earlier), pushes }
     }
 }

@@ -27,6 +27,9 @@ pub(crate) struct Pace {
     pub(crate) now: Vec<Twist>,
     /// Each body's last acceleration, but for that of its free rotation.
     pub(crate) trend: Vec<Twist>,
+    /// In a scene with joints or springs, each body's twist at the start of the last substep.
+    #[serde(default)]
+    pub(crate) earlier: Vec<Twist>,
     /// Each body's highest [`Body::speed_of`].
     pub(crate) peaks: Vec<f64>,
     /// The most kinetic energy that all bodies have held.
@@ -55,6 +58,7 @@ impl Pace {
         let mut pace = Self {
             now: world.twists(),
             trend: world.bodies.iter().map(fall).collect(),
+            earlier: Vec::new(),
             peaks: vec![0.0; world.bodies.len()],
             peak_energy: 0.0,
             owed: 0.0,

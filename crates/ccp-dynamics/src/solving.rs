@@ -96,8 +96,9 @@ impl Simulation {
         expected: &[Twist],
         link_impulses: &LinkImpulses,
     ) -> Result<Posed> {
-        let mut posed =
-            Posed::new(world, contacts, expected, link_impulses).map_err(|error| self.failure(error))?;
+        let earlier = self.pace.as_ref().map_or(&[][..], |pace| &pace.earlier);
+        let mut posed = Posed::new(world, contacts, [earlier, expected], link_impulses)
+            .map_err(|error| self.failure(error))?;
         posed.problem = posed.problem.with_model(self.options().model.unwrap_or_default());
         Ok(posed)
     }

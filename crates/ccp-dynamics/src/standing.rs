@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 
 use crate::body::Body;
 use crate::joint::Joint;
+use crate::spring::Spring;
 
 /// Bodies whose masses are within this factor are peers.
 pub(crate) const PEER_RATIO: f64 = 30.0;
 
-/// The number of each free body's peers, itself included.
-pub(crate) fn peers(bodies: &[Body]) -> Vec<u32> {
+/// The number of each free body's peers, itself included. One on a spring has no others, since its own phase matters.
+pub(crate) fn peers(bodies: &[Body], springs: &[Spring]) -> Vec<u32> {
     let mut masses: Vec<f64> = bodies.iter().filter(|body| body.is_free()).map(Body::mass).collect();
     masses.sort_unstable_by(f64::total_cmp);
     let up_to = |most: f64| masses.partition_point(|&mass| mass <= most) as u32;
-    bodies.iter().map(|body| up_to(body.mass() * PEER_RATIO) - up_to(body.mass() / PEER_RATIO)).collect()
+    let mut peers: Vec<u32> =
+        bodies.iter().map(|body| up_to(body.mass() * PEER_RATIO) - up_to(body.mass() / PEER_RATIO)).collect();
+    springs.iter().flat_map(|spring| spring.link.bodies).for_each(|end| peers[end] = peers[end].min(1));
+    peers
 }
 
 /// How much each body's error weighs. A link between two joints only passes a load on, and its own quiver matters

@@ -3,10 +3,14 @@
 //! A force that passes through a light link resists its turning, and an explicit step is stable only while
 //! h² times that stiffness stays near the link's inertia. The excess acts here as further inertia. It starts
 //! each step with the mean spin of the chain, which damps bending and spares the swing of the whole.
+//!
+//! The links of a mechanism must turn unlike each other, and that would brake it. So a divided step keeps as much of
+//! the bending as the substep before bears out. A quiver changes its sign within a few substeps, and still dies.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
+use crate::body::Twist;
 use crate::link::{Link, Row};
 use crate::math::{Vector, frame};
 use crate::world::World;
@@ -38,9 +42,19 @@ pub(crate) struct LateralRow {
     pub(crate) compliance: f64,
 }
 
-/// For each node, which has a weight and a spin, the weighted mean spin of the chain that it is in.
+/// A link or a line that gets further inertia.
+struct Node {
+    inertia: f64,
+    /// Its spin now, and a substep earlier.
+    spins: [Vector; 2],
+    /// It meets other nodes only at light beads that nothing else holds. A load pulls a string of such nodes straight,
+    /// so all its bending is quiver.
+    is_in_string: bool,
+}
+
+/// For each node, the weighted mean spin of the chain that it is in, and the steady part of its difference from that.
 fn chain_spins(
-    nodes: &BTreeMap<usize, (f64, Vector)>,
+    nodes: &BTreeMap<usize, Node>,
     edges: impl Iterator<Item = [usize; 2]>,
 ) -> BTreeMap<usize, Vector> {
     let mut neighbours = BTreeMap::<usize, Vec<usize>>::new();
@@ -58,15 +72,27 @@ fn chain_spins(
                 waiting.extend(neighbours.get(&node).into_iter().flatten());
             }
         }
-        let weight: f64 = chain.iter().map(|node| nodes[node].0).sum();
-        let mean: Vector = chain.iter().map(|node| nodes[node].1 * (nodes[node].0 / weight)).sum();
-        spins.extend(chain.into_iter().map(|node| (node, mean)));
+        let members = || chain.iter().map(|node| &nodes[node]);
+        let weight: f64 = members().map(|node| node.inertia).sum();
+        let means: [Vector; 2] =
+            [0, 1].map(|at| members().map(|node| node.spins[at] * (node.inertia / weight)).sum());
+        let bending = |node: &Node, at: usize| node.spins[at] - means[at];
+        let [whole, borne_out]: [f64; 2] = [0, 1]
+            .map(|at| members().map(|node| node.inertia * bending(node, 0).dot(bending(node, at))).sum());
+        let may_bend = members().any(|node| !node.is_in_string);
+        let steady = if may_bend && borne_out > 0.0 { (borne_out / whole).min(1.0) } else { 0.0 };
+        spins.extend(chain.iter().map(|&node| (node, means[0] + bending(&nodes[&node], 0) * steady)));
     }
     spins
 }
 
-/// A force f at the arm a resists turning with a stiffness of up to |f||a|.
-pub(crate) fn stiffening(world: &World, pulls: &[LoadedLink]) -> BTreeMap<usize, Stiffening> {
+/// A force f at the arm a resists turning with a stiffness of up to |f||a|. The `earlier` twists are those at
+/// the start of the last substep, if there was one.
+pub(crate) fn stiffening(
+    world: &World,
+    pulls: &[LoadedLink],
+    earlier: &[Twist],
+) -> BTreeMap<usize, Stiffening> {
     let mut excess = BTreeMap::<usize, Vector>::new();
     for LoadedLink { link, impulse, .. } in pulls {
         let sides = link.bodies.into_iter().zip(link.arms(link.poses(&world.bodies)));
@@ -78,8 +104,10 @@ pub(crate) fn stiffening(world: &World, pulls: &[LoadedLink]) -> BTreeMap<usize,
         }
     }
     excess.retain(|_, inertia| inertia.max_element() > 0.0);
-    let nodes =
-        excess.iter().map(|(&index, inertia)| (index, (inertia.max_element(), world.bodies[index].spin)));
+    let nodes = excess.iter().map(|(&index, inertia)| {
+        let spins = [world.bodies[index].spin, earlier.get(index).copied().unwrap_or_default().spin];
+        (index, Node { inertia: inertia.max_element(), spins, is_in_string: false })
+    });
     let spins = chain_spins(&nodes.collect(), pulls.iter().map(|pull| pull.link.bodies));
     let stiffen = |(index, inertia): (usize, Vector)| {
         let inertia = inertia.max(Vector::ZERO);
@@ -88,9 +116,14 @@ pub(crate) fn stiffening(world: &World, pulls: &[LoadedLink]) -> BTreeMap<usize,
     excess.into_iter().map(stiffen).collect()
 }
 
+/// The inertia that a line's turning lacks for an explicit step, with this mass at its end.
+fn lateral_excess(world: &World, impulse: Vector, span: Vector, mass: f64) -> f64 {
+    -world.reach.step * impulse.dot(span) - EXPLICIT_STIFFNESS * mass * span.length_squared()
+}
+
 /// A line of length L under the tension T resists sideways motion with the stiffness T/L. That couples its
 /// two ends, so it becomes compliant rows, which leave M diagonal.
-pub(crate) fn lateral_rows(world: &World, pulls: &[LoadedLink]) -> Vec<LateralRow> {
+pub(crate) fn lateral_rows(world: &World, pulls: &[LoadedLink], earlier: &[Twist]) -> Vec<LateralRow> {
     let (mut nodes, mut lines_of) = (BTreeMap::new(), BTreeMap::<usize, Vec<usize>>::new());
     for (index, &LoadedLink { link, impulse, .. }) in
         pulls.iter().enumerate().filter(|(_, pull)| pull.is_line)
@@ -99,18 +132,32 @@ pub(crate) fn lateral_rows(world: &World, pulls: &[LoadedLink]) -> Vec<LateralRo
         let (span, arms) = (link.span(poses), link.arms(poses));
         let free = link.bodies.into_iter().filter(|&end| world.bodies[end].is_free());
         let lightest = free.clone().map(|end| world.bodies[end].mass()).fold(f64::INFINITY, f64::min);
-        let inertia =
-            -world.reach.step * impulse.dot(span) - EXPLICIT_STIFFNESS * lightest * span.length_squared();
+        let inertia = lateral_excess(world, impulse, span, lightest);
         if inertia > 0.0 {
-            let spin = span.cross(twists[1].at(arms[1]) - twists[0].at(arms[0])) / span.length_squared();
-            nodes.insert(index, (inertia, spin));
+            let before = link.bodies.map(|end| earlier.get(end).copied().unwrap_or_default());
+            let spins = [twists, before]
+                .map(|own| span.cross(own[1].at(arms[1]) - own[0].at(arms[0])) / span.length_squared());
+            nodes.insert(index, Node { inertia, spins, is_in_string: true });
             free.for_each(|end| lines_of.entry(end).or_default().push(index));
+        }
+    }
+    let mut links_of = BTreeMap::<usize, usize>::new();
+    for end in pulls.iter().flat_map(|pull| pull.link.bodies).filter(|end| lines_of.contains_key(end)) {
+        *links_of.entry(end).or_default() += 1;
+    }
+    for (end, lines) in lines_of.iter().filter(|(_, lines)| lines.len() > 1) {
+        for line in lines {
+            let LoadedLink { link, impulse, .. } = pulls[*line];
+            let span = link.span(link.poses(&world.bodies));
+            let is_bead =
+                links_of[end] == 2 && lateral_excess(world, impulse, span, world.bodies[*end].mass()) > 0.0;
+            nodes.entry(*line).and_modify(|node| node.is_in_string &= is_bead);
         }
     }
     let edges = lines_of.values().flat_map(|lines| lines.windows(2).map(|pair| [pair[0], pair[1]]));
     let mut lateral_rows = Vec::new();
     for (index, spin) in chain_spins(&nodes, edges) {
-        let (link, inertia) = (pulls[index].link, nodes[&index].0);
+        let (link, inertia) = (pulls[index].link, nodes[&index].inertia);
         let poses = link.poses(&world.bodies);
         let span = link.span(poses);
         let [_, across @ ..] = frame(span.normalize_or(Vector::X), world.planar);

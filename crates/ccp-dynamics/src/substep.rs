@@ -200,6 +200,9 @@ impl Simulation {
         }
         let (world, pace, _) = self.parts();
         pace.arrive(world, end);
+        if !(world.joints.is_empty() && world.springs.is_empty()) {
+            pace.earlier = free;
+        }
         pace.error_rate = Some(error / (length * length)).filter(|rate| rate.is_finite());
         pace.length.note(length, error.max(of_grains), world.accuracy, world.interval);
         if !is_quiet {

@@ -153,7 +153,7 @@ impl World {
             stage: Stage::Fixed,
             bounce: 1.0,
             is_relaxed: scene.model().parse() == Ok(Model::Relaxed),
-            peers: standing::peers(&bodies),
+            peers: standing::peers(&bodies, &springs),
             weights: standing::weights(&bodies, &joints),
             loops: loops::groups(&joints, &bodies),
             gauges: (0..bodies.len()).filter(is_gauge).collect(),
