@@ -4,7 +4,7 @@ use std::time::Duration;
 use ccp_bench::report::Table;
 use ccp_bench::simulate::{MOST_SAVED, Output, Run, Start, simulate};
 use ccp_core::{Device, Form};
-use ccp_dynamics::Scene;
+use ccp_dynamics::{Scene, WarningKind};
 
 use crate::flags::{GoalFlags, MemoryFlag, PrintFlags, at_least_one, name, not_negative};
 use crate::outcome::{Failure, Outcome};
@@ -12,8 +12,8 @@ use crate::terminal::{self, Bar};
 
 /// Step a rigid-body scene through time, solving each step's problem
 ///
-/// The exit status is 1 if a step missed its tolerance. With --tol 0, --max-iter is a fixed budget
-/// that no step can miss. The same command resumes a run that was stopped.
+/// The exit status is 1 if a step missed its tolerance or its accuracy. With --tol 0, --max-iter is a
+/// fixed budget that no step can miss. The same command resumes a run that was stopped.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -234,5 +234,6 @@ pub fn run(args: Args) -> Outcome {
     drop(bar);
     if args.json { terminal::print(run.to_json()) } else { terminal::print_facts(&run.facts()) }?;
     explain(&run, run.folder().unwrap_or(out));
-    Ok(run.simulation().is_finished() && run.missed() == 0)
+    let is_accurate = run.simulation().warnings().iter().all(|own| own.kind() != WarningKind::Accuracy);
+    Ok(run.simulation().is_finished() && run.missed() == 0 && is_accurate)
 }

@@ -115,6 +115,20 @@ fn a_doubtful_run_warns_and_gives_its_joint_error() {
 }
 
 #[test]
+fn a_run_that_misses_its_accuracy_falls_short() {
+    let desk = Desk::new();
+    let scene = r#"{"format": "ccp-scene", "version": 3, "step": 1, "duration": 1, "gravity": [0, 0, 0],
+        "bodies": [{"name": "a", "shape": {"sphere": {"radius": 0.1}}, "mass": 1, "position": [1, 0, 0], "velocity": [1, 0, 0]}],
+        "springs": [{"bodies": ["world", "a"], "anchors": [[0, 0, 0], [1, 0, 0]], "stiffness": 1e6}]}"#;
+    std::fs::write(desk.path("ringing.json"), scene).unwrap();
+    let ran = desk.ccp("simulate ringing.json --out long").exits(1);
+    assert!(ran.err.contains("the accuracy of 1e-3 is not met"), "{}", ran.err);
+    desk.ccp("simulate ringing.json --set step=0.1 --out short").exits(0);
+    let energy: f64 = desk.csv("short/series.csv")[9]["energy"].parse().unwrap();
+    assert!((energy - 0.5).abs() < 2.5e-3, "{energy}");
+}
+
+#[test]
 fn missed_steps_are_counted_and_replay_but_a_budget_misses_none() {
     let desk = Desk::new();
     let ran =
