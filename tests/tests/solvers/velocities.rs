@@ -81,6 +81,27 @@ fn rigid_laws_give_their_planted_velocities_and_meet_coulombs_model() {
 }
 
 #[test]
+fn a_warm_start_that_gets_stuck_is_followed_by_a_cold_one() {
+    let mut repeated = 0;
+    for seed in 0..100 {
+        let (problem, options) = (planted_laws(seed, Model::Coulomb).0, Options::default());
+        let cold = solve("velocity-newton", &problem, &options);
+        if !cold.is_converged() {
+            continue;
+        }
+        let start: Vec<f64> = random_vector(seed, problem.rows()).iter().map(|x| 1e8 * x).collect();
+        // A history takes the solve off the dense path.
+        let [dense, driven] = [false, true].map(|history| {
+            converged("velocity-newton", &problem, &options.clone().warm_start(&*start).history(history))
+        });
+        assert_eq!(dense.iterations(), driven.iterations());
+        repeated +=
+            usize::from(dense.iterations() > cold.iterations() && dense.impulses() == cold.impulses());
+    }
+    assert!(repeated > 0);
+}
+
+#[test]
 fn auto_takes_it_for_small_or_compliant_problems_with_a_cheap_factor() {
     let options = Options::default().history(true);
     for problem in [pile(2, 1), softened(&pile(4, 1), 1, 0.01)] {

@@ -118,18 +118,18 @@ fn converge(
         return Ok((start, 0));
     }
     while is_prepared && newton.steps() < options.max_iterations.unwrap_or(MOST_STEPS).min(MOST_STEPS) {
-        let ending = newton.step(options.tolerance, allowance.patience_after(newton.steps()));
+        let ending = newton.step(options.tolerance, allowance.patience_after(newton.steps_of_attempt()));
         *work = Some(work.unwrap_or_default() + newton.work());
-        match ending {
-            None => continue,
-            Some(Ending::Stuck) => return Err(ending),
-            Some(Ending::Promising) => newton.impulses(impulses),
+        let mut is_stuck = ending == Some(Ending::Stuck);
+        if ending == Some(Ending::Promising) {
+            newton.impulses(impulses);
+            let evaluation = judge.evaluate(problem, impulses, problem.model());
+            if evaluation.meets(options.tolerance) {
+                return Ok((evaluation, newton.steps()));
+            }
+            is_stuck = newton.go_on(allowance, problem, judge, (impulses, evaluation.residual()));
         }
-        let evaluation = judge.evaluate(problem, impulses, problem.model());
-        if evaluation.meets(options.tolerance) {
-            return Ok((evaluation, newton.steps()));
-        }
-        if newton.go_on(allowance, problem, judge, (impulses, evaluation.residual())) {
+        if is_stuck && !newton.start_over(allowance, problem, judge, impulses) {
             return Err(Some(Ending::Stuck));
         }
     }

@@ -64,6 +64,7 @@ impl VelocityNewton {
         (impulses, residual): (&[f64], Option<f64>),
     ) -> Result<(), &'static str> {
         let cones = problem.cones();
+        (self.warm.is_running, self.warm.steps, self.warm.residual) = (false, 0, None);
         problem.m().ok_or("needs M and D, but this problem has only N")?;
         if !matches!(cones.friction(), Friction::Cone | Friction::None) {
             return Err("takes the friction sets cone and none");
@@ -98,7 +99,28 @@ impl VelocityNewton {
         }
         let residual =
             residual.unwrap_or_else(|| judge.evaluate(problem, impulses, problem.model()).residual());
-        self.load_tiles(allowance, problem, judge, (impulses, residual))
+        self.load_tiles(allowance, problem, judge, (impulses, residual))?;
+        self.warm.is_running = self.has_rigid_rows && self.state.kind != Kind::FromRest;
+        self.warm.impulses.resize(problem.rows(), 0.0);
+        Ok(())
+    }
+
+    /// After the method is stuck: starts again from zero if that may help, and says so. `zeros` is overwritten.
+    pub(crate) fn start_over(
+        &mut self,
+        allowance: Allowance,
+        problem: &Problem,
+        judge: &mut Judge,
+        zeros: &mut [f64],
+    ) -> bool {
+        if !std::mem::take(&mut self.warm.is_running) {
+            return false;
+        }
+        self.laws.collect(&self.best.y, &mut self.warm.impulses);
+        (self.warm.steps, self.warm.residual) = (self.state.steps, Some(self.state.best_residual));
+        zeros.fill(0.0);
+        let residual = judge.evaluate(problem, zeros, problem.model()).residual();
+        self.reload(allowance, problem, judge, (zeros, residual))
     }
 
     /// Goes on after the judge has found these impulses, the best iterate, short of the tolerance. Returns whether the
@@ -113,11 +135,21 @@ impl VelocityNewton {
         if self.state.kind != Kind::Pivot {
             return self.correct(judge.constraint_velocities(problem, impulses), residual);
         }
-        let (steps, loaded) =
-            (self.state.steps, self.load_tiles(allowance, problem, judge, (impulses, residual)));
+        !self.reload(allowance, problem, judge, (impulses, residual))
+    }
+
+    /// Takes another start in the middle of a solve, and says whether it could.
+    fn reload(
+        &mut self,
+        allowance: Allowance,
+        problem: &Problem,
+        judge: &mut Judge,
+        start: (&[f64], f64),
+    ) -> bool {
+        let (steps, loaded) = (self.state.steps, self.load_tiles(allowance, problem, judge, start));
         self.state.steps = steps;
         self.state.progress = ProgressTracker::new(PROGRESS, f64::INFINITY);
-        loaded.is_err()
+        loaded.is_ok()
     }
 
     fn load_tiles(
@@ -197,14 +229,16 @@ impl Method for Running<'_> {
             let is_stuck = newton.go_on(*allowance, task.problem(), &mut judge, (&impulses, residual));
             *ending = is_stuck.then_some(Ending::Stuck);
         }
-        if *ending == Some(Ending::Stuck) {
+        if *ending == Some(Ending::Stuck)
+            && !newton.start_over(*allowance, task.problem(), &mut task.judge(), &mut task.start().to_vec())
+        {
             return match self.next.map(|next| next(task)) {
                 Some(Ok(successor)) => self.successor.insert(successor).step(),
                 Some(Err(error)) => Step::Failed(error),
                 None => Step::Finished,
             };
         }
-        *ending = newton.step(task.tolerance(), allowance.patience_after(newton.steps()));
+        *ending = newton.step(task.tolerance(), allowance.patience_after(newton.steps_of_attempt()));
         task.count(newton.work());
         task.show_residual(newton.best_residual());
         // An estimate of 0 has the driver look at once.

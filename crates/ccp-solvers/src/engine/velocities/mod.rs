@@ -114,6 +114,16 @@ impl Default for State {
     }
 }
 
+/// Redundant rigid rows can keep a warm start among states that no step leads out of, where a cold one converges.
+#[derive(Debug, Default)]
+struct WarmAttempt {
+    is_running: bool,
+    /// Once it has ended: its steps, and its best impulses with their residual.
+    steps: usize,
+    impulses: Vec<f64>,
+    residual: Option<f64>,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct VelocityNewton {
     laws: Laws,
@@ -134,6 +144,7 @@ pub(crate) struct VelocityNewton {
     /// About how much a unit of unbalanced momentum adds to the residual.
     defect_weight: f64,
     state: State,
+    warm: WarmAttempt,
     current: Point,
     trial: Point,
     best: Point,
@@ -190,6 +201,9 @@ impl VelocityNewton {
     /// Writes the best iterate, in the problem's row order.
     pub(crate) fn impulses(&self, out: &mut [f64]) {
         match self.state.kind {
+            _ if self.warm.residual.is_some_and(|residual| residual < self.state.best_residual) => {
+                out.copy_from_slice(&self.warm.impulses)
+            }
             Kind::Pivot => out.copy_from_slice(&self.pivoting.best),
             _ => self.laws.collect(&self.best.y, out),
         }
@@ -197,6 +211,11 @@ impl VelocityNewton {
 
     pub(crate) fn steps(&self) -> usize {
         self.state.steps
+    }
+
+    /// The steps since it last started from zero or from the given impulses.
+    pub(crate) fn steps_of_attempt(&self) -> usize {
+        self.state.steps - self.warm.steps
     }
 
     /// The last step's.
