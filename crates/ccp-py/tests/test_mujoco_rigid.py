@@ -121,6 +121,23 @@ def test_a_ball_falls_freely_lands_and_slides_by_coulombs_law(jacobian, belt):
     assert -0.0102 < data.qpos[0] < -0.01
 
 
+def test_comparing_with_the_inverse_dynamics_leaves_the_states_of_the_rigid_rows():
+    box = '<body pos="0 0 .0999"><freejoint/><geom type="box" size=".1 .1 .1" friction=".3"/></body>'
+    floor = '<geom type="plane" size="9 9 1" friction=".3"/>'
+    xml = (
+        f'<mujoco><option cone="elliptic"><flag fwdinv="enable"/></option><worldbody>{floor}{box}</worldbody></mujoco>'
+    )
+    model = mujoco.MjModel.from_xml_string(xml)
+    data = mujoco.MjData(model)
+    data.qvel[0] = 0.1
+    stepper = ccp.mujoco.Stepper(model, data, rigid=True)
+    for _ in range(30):
+        stepper.step()
+        slides = data.efc_state == mujoco.mjtConstraintState.mjCNSTRSTATE_CONE
+        assert slides.any() == (data.qvel[0] > 1e-6)
+    assert data.qvel[0] < 1e-6
+
+
 @pytest.mark.filterwarnings("ignore:rigid contact replaces")
 @pytest.mark.parametrize("integrator", ["RK4", "implicit"])
 def test_a_thin_plate_that_hits_the_floor_spinning_fast_loses_energy(integrator):

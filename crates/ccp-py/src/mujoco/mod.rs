@@ -120,7 +120,10 @@ impl Simulation {
             self.rigid.shift.clear();
         }
         if self.plan.compares_inverse {
+            // It puts the forces back, but leaves the states of its own compliant rows.
+            let states = self.host.efc_state().to_vec();
             self.host.run(py, Stage::CompareInverse)?;
+            self.host.efc_state_mut().iter_mut().zip(states).for_each(|(state, own)| *state = own);
         }
         match self.plan.integrator {
             Integrator::RungeKutta => return self.take_later_stages(py, session),
