@@ -1,6 +1,6 @@
 //! A problem and a conflict in it, in words.
 
-use ccp_core::{Certificate, Problem};
+use ccp_core::{Certificate, Problem, listing};
 
 use crate::census::{Census, ContactKind};
 use crate::range::{Range, range_text};
@@ -85,17 +85,12 @@ pub fn friction_coefficients(problem: &Problem) -> Option<String> {
 /// Names the contacts and joints that contradict each other, the most involved first.
 pub fn conflict(certificate: &Certificate) -> String {
     const NAMED: usize = 12;
-    let all = certificate.conflict();
-    let named: Vec<String> = all.iter().take(NAMED).map(ToString::to_string).collect();
-    let more = if all.len() > NAMED { format!(" and {} more", all.len() - NAMED) } else { String::new() };
-    format!("no motion satisfies {}{more} (counted from 0)", named.join(", "))
+    format!("no motion satisfies {} (counted from 0)", listing(certificate.conflict().iter(), NAMED))
 }
 
 /// Names the first of the files that a search for problems passed over, if there are any.
 pub(crate) fn passed_over_note(names: &[String]) -> Option<String> {
     const NAMED: usize = 20;
-    let (named, more) = names.split_at(names.len().min(NAMED));
-    let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
-    (!named.is_empty())
-        .then(|| format!("passed over, as hidden or no part of a problem: {}{more}", named.join(", ")))
+    (!names.is_empty())
+        .then(|| format!("passed over, as hidden or no part of a problem: {}", listing(names.iter(), NAMED)))
 }

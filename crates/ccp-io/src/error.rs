@@ -104,9 +104,5 @@ pub(crate) fn shortened(message: &str) -> Error {
 /// The first few of `names`, separated by commas.
 pub(crate) fn listed<S: AsRef<str>>(names: &[S]) -> String {
     const SHOWN: usize = 8;
-    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| quoted(name.as_ref())).collect();
-    match names.len().checked_sub(SHOWN) {
-        Some(more @ 1..) => format!("{} and {more} more", shown.join(", ")),
-        _ => shown.join(", "),
-    }
+    ccp_core::listing(names.iter().map(|name| quoted(name.as_ref())), SHOWN)
 }

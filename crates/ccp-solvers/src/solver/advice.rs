@@ -78,7 +78,7 @@ fn wandering(problem: &Problem, outcome: &Outcome) -> Option<String> {
     }
     let percent = 100.0 * (distance / own.iter().map(|entry| entry * entry).sum::<f64>()).sqrt();
     let shown = if percent < 0.01 {
-        format!("{percent:.0e}")
+        "under 0.01".into()
     } else {
         format!("{percent:.*}", if percent < 1.0 { 2 } else { 0 })
     };
