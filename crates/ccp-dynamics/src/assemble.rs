@@ -272,7 +272,7 @@ impl Posed {
         for (contact, (_, rows)) in contacts.iter_mut().zip(self.problem.cones().constraints()) {
             let tangents = rows.skip(1).take(world.dim() - 1);
             let slip: f64 = tangents.map(|row| self.row_velocity(row, velocities).powi(2)).sum();
-            contact.slipped = Some(slip.sqrt() > world.sticking_speed);
+            contact.slipped = Some(slip.sqrt() > world.sticking_speed(contact.ends()));
         }
     }
 }

@@ -87,7 +87,8 @@ impl<'a> Meeting<'a> {
     pub(crate) fn mu(&self) -> f64 {
         let Coefficients { mu, mu_static, .. } = *self.coefficients;
         let slips_now = || {
-            self.velocity().reject_from_normalized(self.contact.normal).length() > self.world.sticking_speed
+            self.velocity().reject_from_normalized(self.contact.normal).length()
+                > self.world.sticking_speed(self.contact.ends())
         };
         if mu_static == mu || self.contact.slipped.unwrap_or_else(slips_now) { mu } else { mu_static }
     }

@@ -78,7 +78,7 @@ impl Simulation {
                 torque: (contact.moment / world.interval).into(),
                 state: match contact.is_loaded() && !is_trace {
                     false => ContactState::Open,
-                    true if slip > world.sticking_speed => ContactState::Sliding,
+                    true if slip > world.sticking_speed(contact.ends()) => ContactState::Sliding,
                     true => ContactState::Sticking,
                 },
             }

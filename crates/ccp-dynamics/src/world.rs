@@ -25,8 +25,9 @@ const GROUND: &str = "world";
 const ENVELOPE: f64 = 0.05;
 /// m/s.
 const RECOVERY_SPEED: f64 = 1.0;
-/// m/s.
+/// In m/s, for bodies from this size in m on. For smaller ones it falls with the root of their size, as their speeds do.
 const STICKING_SPEED: f64 = 1e-3;
+const STICKING_SIZE: f64 = 0.01;
 /// A gap under a *slop* is closed. Over the bodies' size, that is this times the accuracy to the power of 1.5,
 /// which keeps its effect below the error of smooth motion.
 const SLOP: f64 = 0.03;
@@ -74,7 +75,7 @@ pub(crate) struct World {
     pub(crate) gauges: Vec<usize>,
     pub(crate) stabilization: f64,
     max_recovery_speed: f64,
-    pub(crate) sticking_speed: f64,
+    sticking_speed: Option<f64>,
     pub(crate) scheme: Scheme,
     pub(crate) level: Level,
     /// By body.
@@ -165,7 +166,10 @@ impl World {
                 "max_recovery_speed",
                 scene.max_recovery_speed.unwrap_or(RECOVERY_SPEED),
             )?,
-            sticking_speed: non_negative("sticking_speed", scene.sticking_speed.unwrap_or(STICKING_SPEED))?,
+            sticking_speed: scene
+                .sticking_speed
+                .map(|speed| non_negative("sticking_speed", speed))
+                .transpose()?,
             scheme: scene.scheme.unwrap_or_default(),
             level: scene.level,
             loads: BTreeMap::new(),
@@ -182,6 +186,13 @@ impl World {
             materials,
             planar,
             reach,
+        })
+    }
+
+    /// The slip speed up to which a contact between these bodies sticks.
+    pub(crate) fn sticking_speed(&self, [a, b]: [usize; 2]) -> f64 {
+        self.sticking_speed.unwrap_or_else(|| {
+            STICKING_SPEED * (self.bodies[a].size_with(&self.bodies[b]) / STICKING_SIZE).min(1.0).sqrt()
         })
     }
 

@@ -84,6 +84,16 @@ fn between_the_kinetic_and_the_static_angle_a_block_stays_but_slides_on_once_pus
 }
 
 #[test]
+fn a_tiny_block_that_slides_slowly_has_its_kinetic_friction() {
+    let (side, speed) = (1e-5, 9e-4);
+    let block = json!({"shape": {"box": {"size": [side, side, 0.1 * side]}}, "position": [0, 0, 0.05 * side], "velocity": [speed, 0, 0]});
+    let mut fields = on_floor(json!({"mu": 0.2, "mu_static": 0.5}), block, 6e-4);
+    fields["step"] = json!(1e-5);
+    let travel = last(&finished(&scene(fields))).position[0];
+    assert_near(travel / (speed * speed / (2.0 * 0.2 * G)), 1.0, 0.01);
+}
+
+#[test]
 fn cohesion_holds_a_body_under_a_ceiling_up_to_its_force() {
     for body in [json!({"shape": sphere(0.1), "mass": 1, "position": [0, 0, 0.1]}), slab([0.0; 3])] {
         for (cohesion, holds) in [(1.02 * G, true), (0.98 * G, false)] {
