@@ -79,10 +79,11 @@ pub(crate) fn solve(solver: &dyn Solver, options: &Options, failed: &Solution) -
     for round in 1..=ROUNDS {
         let direction = last.certificate().map_or(last.impulses(), |certificate| certificate.direction());
         let sizes: Vec<f64> = strains(problem, direction).collect();
-        let size = |row: usize| sizes[row];
-        let least = if round < ROUNDS { INVOLVED * largest((0..direction.len()).map(size)) } else { 0.0 };
-        for (_, rows) in
-            problem.cones().constraints().filter(|(_, rows)| largest(rows.clone().map(size)) >= least)
+        let least = if round < ROUNDS { INVOLVED * largest(sizes.iter().copied()) } else { 0.0 };
+        for (_, rows) in problem
+            .cones()
+            .constraints()
+            .filter(|(_, rows)| largest(sizes[rows.clone()].iter().copied()) >= least)
         {
             // Friction stays rigid, so that what is squeezed does not creep.
             compliance[rows.start] = COMPLIANCE * mobilities[rows.start];

@@ -65,9 +65,10 @@ impl Simulation {
         let (world, twists) =
             (&self.world, self.present().iter().map(|body| body.twist()).collect::<Vec<_>>());
         let read = |contact: &Contact| {
-            let [first, second] = Meeting::new(world, contact).points();
+            let meeting = Meeting::new(world, contact);
+            let [first, second] = meeting.points();
             let slip = contact.velocity(&twists).reject_from_normalized(contact.normal).length();
-            let travel = contact.impulse.length() * Meeting::new(world, contact).mobility() * world.interval;
+            let travel = contact.impulse.length() * meeting.mobility() * world.interval;
             let is_trace = travel < TRACE * contact.gap;
             ContactForce {
                 bodies: contact.ends(),

@@ -3,7 +3,7 @@
 //! The velocities fix the face of its set in which each impulse lies. So under either model these are a convex
 //! set: the solution's impulses, plus the *self-stresses* that keep them in their faces and move nothing.
 
-use ccp_core::{Residual, Solution};
+use ccp_core::{Groups, Residual, Solution};
 use ccp_solvers::{Cancel, ConicOutcome, Options, Registry, SolveError};
 
 use crate::algebra::{add, dot, largest, noise};
@@ -12,7 +12,6 @@ use crate::point::{Point, check_vector, is_soft};
 use crate::program::{Balance, Program};
 use crate::relation::Kind;
 use crate::state::{Bound, State};
-use ccp_core::Groups;
 
 /// Newton's method first takes the solution towards this residual, which tells narrow gaps from closed ones.
 const POLISHED: f64 = 1e-12;

@@ -76,13 +76,15 @@ pub(super) fn about_normals(problem: &Problem, taken_last: bool) -> Result<Optio
 /// Whether each column pushes rigid bodies of `freedoms` rows, and each of them along a direction of length 1 in its
 /// first `dim` rows, as a contact's columns do.
 fn pushes_rigid_bodies(d: CsMatView<f64>, (freedoms, dim): (usize, usize)) -> bool {
+    if !d.rows().is_multiple_of(freedoms) {
+        return false;
+    }
     let mut squares = BTreeMap::<(usize, usize), f64>::new();
     for (value, (row, column)) in d.iter().filter(|&(&value, (row, _))| value != 0.0 && row % freedoms < dim)
     {
         *squares.entry((column, row / freedoms)).or_default() += value * value;
     }
-    d.rows().is_multiple_of(freedoms)
-        && (0..d.cols()).all(|column| squares.range((column, 0)..(column + 1, 0)).next().is_some())
+    (0..d.cols()).all(|column| squares.range((column, 0)..(column + 1, 0)).next().is_some())
         && squares.values().all(|square| (square - 1.0).abs() <= TYPED_DIRECTION)
 }
 

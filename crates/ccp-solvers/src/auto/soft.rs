@@ -64,10 +64,13 @@ struct Attempts<'a> {
 impl Attempts<'_> {
     /// Whether a large body with a singular M has come loose, so that another attempt would only chase it.
     fn has_run_away(&mut self) -> bool {
-        let (problem, mut impulses) = (self.task.problem(), self.task.start().to_vec());
+        let problem = self.task.problem();
+        if !plan::ends_when_loose(problem) {
+            return false;
+        }
+        let mut impulses = self.task.start().to_vec();
         self.method.impulses(&mut impulses);
-        plan::ends_when_loose(problem)
-            && !matches!(unresisted::report(problem, &impulses, false, &self.task.machine), Ok(None))
+        !matches!(unresisted::report(problem, &impulses, false, &self.task.machine), Ok(None))
     }
 }
 
